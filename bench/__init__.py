@@ -1,0 +1,1 @@
+"""Measurements on real processes. Run each as `python -m bench.NAME`."""

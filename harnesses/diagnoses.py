@@ -1,0 +1,33 @@
+"""Faults in people's words."""
+
+from django.utils.translation import gettext_lazy as _
+
+from harnesses.contract import End, Fault
+
+_SENTENCES = {
+    Fault.NO_PROVIDER: _(
+        "No model provider is set up yet. An admin can add one under “Model provider”, or set "
+        "OPENAI_BASE_URL and OPENAI_API_KEY. Then try again."
+    ),
+    Fault.NO_MODEL: _("No default model is set. An admin can set MESH_MODEL to one of these:"),
+    Fault.BAD_KEY: _("The provider refused the API key. An admin needs to check it."),
+    Fault.NO_CREDIT: _("The provider account is out of credit."),
+    Fault.MODEL_MISSING: _("The provider does not know this model or this address."),
+    Fault.RATE_LIMIT: _("The provider refused the request: its rate limit was reached."),
+    Fault.DAILY_LIMIT: _("The provider refused the request: its daily limit was reached."),
+    Fault.CONTEXT_TOO_LONG: _("This conversation is too long for the model’s context."),
+    Fault.REJECTED: _("The provider rejected the request."),
+    Fault.UNREACHABLE: _("The provider could not be reached. It may be down."),
+    Fault.UNAVAILABLE: _("The provider is unavailable."),
+    Fault.EMPTY_STREAM: _("The provider sent an empty reply."),
+    Fault.CUT_STREAM: _("The provider’s stream was cut before the answer was finished."),
+    Fault.STREAM_ERROR: _("The provider reported an error while it was answering."),
+    Fault.TOKEN_LIMIT: _("The answer was cut off by the model’s token limit."),
+    Fault.FILTERED: _("The provider’s content filter stopped the answer."),
+    Fault.STEP_LIMIT: _("The model kept calling tools and reached the step limit."),
+}
+
+
+def diagnosis(end: End) -> str:
+    """What went wrong, in the active language."""
+    return f"{_SENTENCES[end.fault]} {end.detail}".strip() if end.fault else ""

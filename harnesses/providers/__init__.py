@@ -1,0 +1,1 @@
+"""The model servers that the MeshWeaver harness calls."""

@@ -1,0 +1,30 @@
+"""Daphne buffers without bound for a client that has stopped reading. This makes `send` wait."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+PATIENCE_SECONDS = 60  # Then the client is dropped, and catches up when it reconnects.
+POLL_SECONDS = 0.05
+
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+
+def with_backpressure(application: Application) -> Application:
+    async def bounded(scope: Any, receive: Any, send: Any) -> None:
+        # Daphne's `send` is a partial of the Twisted protocol, whose transport knows if it is full.
+        transport = send.args[0].transport
+        socket = getattr(transport, "transport", transport)  # Under TLS it is wrapped.
+
+        async def send_when_drained(message: Any) -> None:
+            waited = 0.0
+            while getattr(socket, "producerPaused", False) and socket.connected:
+                if waited > PATIENCE_SECONDS:
+                    socket.abortConnection()
+                await asyncio.sleep(POLL_SECONDS)
+                waited += POLL_SECONDS
+            await send(message)
+
+        await application(scope, receive, send_when_drained)
+
+    return bounded

@@ -1,0 +1,1 @@
+"""Everything in one process: the data folder, the channel layer, and `up`'s worker and beat."""

@@ -1,0 +1,50 @@
+"""Daphne, with a Celery worker and beat as threads of the same process."""
+
+import asyncio
+import gc
+import signal
+import threading
+from collections.abc import Callable
+
+import uvloop
+from celery.beat import Service
+from twisted.internet import asyncioreactor
+
+from meshsite.celery import app
+from nodes.live import runtime
+
+
+def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
+    """Run until SIGINT or SIGTERM. Returns False if the address could not be listened on."""
+    loop = uvloop.new_event_loop()
+    asyncioreactor.install(loop)  # type: ignore[no-untyped-call]
+    runtime.adopt(loop)
+    # Importing Daphne installs a reactor of its own, unless there is one.
+    from daphne.endpoints import build_endpoint_description_strings
+    from daphne.server import Server
+
+    from meshsite.asgi import application
+
+    worker = app.WorkController(without_gossip=True, without_heartbeat=True, without_mingle=True)
+    beat = Service(app)
+
+    def start() -> None:
+        if server.listening_addresses:
+            threading.Thread(target=worker.start, name="celery", daemon=True).start()
+            threading.Thread(target=beat.start, name="beat", daemon=True).start()
+            gc.freeze()  # What start-up made lives on, so collections need not look at it again.
+            on_ready(server.listening_addresses[0][1])
+
+    async def stop() -> None:
+        beat.stop()
+        await asyncio.to_thread(worker.stop)  # It hands its rounds over, which takes this loop.
+        server.stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, lambda: runtime.spawn(stop()))
+    [endpoint] = build_endpoint_description_strings(host=host, port=port)
+    server = Server(
+        application, [f"{endpoint}:backlog=1024"], signal_handlers=False, ready_callable=start
+    )
+    server.run()
+    return bool(server.listening_addresses)

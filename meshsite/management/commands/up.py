@@ -1,0 +1,56 @@
+from contextlib import ExitStack
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connections
+
+from meshsite.accounts.first_admin import link_path
+from meshsite.embedded.folder import locked
+from meshsite.embedded.server import serve
+from meshsite.management.database import migrate
+
+EVERY_ADDRESS = {"0.0.0.0", "::"}
+
+
+class Command(BaseCommand):
+    help = "Migrate and serve, with the worker and beat in the same process."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        name = f"[{host}]" if ":" in host else host
+        if host not in EVERY_ADDRESS:
+            settings.ALLOWED_HOSTS.append(name)
+        elif not settings.MESH_PUBLIC_URL:
+            settings.ALLOWED_HOSTS.append("*")
+        with ExitStack() as held:
+            if not settings.CLUSTER:
+                self._take_folder(held)
+            migrate()
+            setup = link_path()
+            connections.close_all()
+
+            def greet(bound_port: int) -> None:
+                local = f"http://{'localhost' if host in EVERY_ADDRESS else name}:{bound_port}"
+                url = settings.MESH_PUBLIC_URL or local
+                self.stdout.write(f"MeshThreads is running at {url}/ (Ctrl-C stops it).")
+                if setup:
+                    self.stdout.write(f"Create the first admin, once, at:\n  {url}{setup}")
+                self.stdout.flush()
+
+            if not (0 <= port < 2**16 and serve(host, port, greet)):
+                raise CommandError(f"Cannot listen on {name}:{port}. Choose another with --port.")
+
+    def _take_folder(self, held: ExitStack) -> None:
+        folder = settings.MESH_DATA_DIR
+        try:
+            held.enter_context(locked(folder / "up.lock", wait=False))
+        except BlockingIOError:
+            raise CommandError(
+                f"MeshThreads is already running on the data folder {folder}. "
+                "Stop it, or set MESH_DATA_DIR to another folder."
+            ) from None

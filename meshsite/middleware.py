@@ -1,0 +1,50 @@
+from collections.abc import Awaitable, Callable
+
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+from django.utils.decorators import async_only_middleware
+from django.utils.deprecation import MiddlewareMixin
+
+from nodes.errors import Refusal, Unavailable
+from nodes.live import runtime
+from threads.models import Thread
+
+Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+
+POLICY = (
+    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'"
+)
+
+
+@async_only_middleware
+def health_check(respond: Handler) -> Handler:
+    """Answers /healthz ahead of the host check, since load balancers ask by address."""
+
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info != "/healthz":
+            return await respond(request)
+        try:
+            await runtime.read(Thread.objects.exists)
+        except Error:
+            refusal = Unavailable()
+            return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=503)
+        return JsonResponse({"status": "ok"})
+
+    return handle
+
+
+class PageMiddleware(MiddlewareMixin):
+    """Gives every page the content security policy, and a refusal a page of its own."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, runtime.OUTAGE):
+            error = Unavailable()
+        if isinstance(error, Refusal):
+            return render(request, "refused.html", {"detail": str(error)}, status=error.status)
+        return None

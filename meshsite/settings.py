@@ -1,0 +1,212 @@
+"""Settings come from the environment. docs/settings.md describes each variable."""
+
+import hashlib
+import math
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
+
+from meshsite.embedded.folder import generated_secret, private_file
+
+django_stubs_ext.monkeypatch()  # Lets annotated classes such as ModelAdmin[Thread] run.
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def positive(name: str, default: float) -> float:
+    try:
+        value = float(text(name) or default)
+    except ValueError:
+        value = 0
+    if not 0 < value < 10**9:
+        raise ImproperlyConfigured(f"{name} must be a number above 0.")
+    return value
+
+
+def postgresql(name: str) -> dict[str, Any]:
+    if urlsplit(text(name)).scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured(f"{name} must start with postgresql://.")
+    database: dict[str, Any] = environ.Env.db_url_config(text(name))
+    given = database.get("OPTIONS", {})
+    # A frozen process must not keep its row locks, nor anyone wait for them without end.
+    limits = "-c idle_in_transaction_session_timeout=4s -c lock_timeout=8s"
+    database["OPTIONS"] = {"connect_timeout": 5, **given} | {
+        "options": f"{limits} {given.get('options', '')}",
+        "pool": {"min_size": 1, "max_size": 8, "timeout": 10, "reconnect_timeout": 2},
+    }
+    return database | {"CONN_HEALTH_CHECKS": True}
+
+
+# The mode
+
+CLUSTER = bool(text("DATABASE_URL") or text("REDIS_URL"))
+MESH_DATA_DIR = Path(text("MESH_DATA_DIR") or platformdirs.user_data_dir("meshthreads"))
+MESH_DATA_DIR = MESH_DATA_DIR.expanduser().absolute()
+DATABASES: dict[str, dict[str, Any]]
+CHANNEL_LAYERS: dict[str, dict[str, Any]]
+
+if CLUSTER:
+    for required in ("DATABASE_URL", "REDIS_URL", "MESH_SECRET_KEY"):
+        if not text(required):
+            raise ImproperlyConfigured(f"Cluster mode needs {required} as well.")
+    SECRET_KEY = text("MESH_SECRET_KEY")
+    DATABASES = {"default": postgresql("DATABASE_URL")}
+    if text("DATABASE_REPLICA_URL"):
+        DATABASES["replica"] = postgresql("DATABASE_REPLICA_URL")
+    # Pub/sub ignores Redis's database numbers, so sites that share a server need names apart.
+    site = hashlib.sha256(f"{SECRET_KEY} {DATABASES['default']['NAME']}".encode()).hexdigest()[:12]
+    redis = {"address": text("REDIS_URL"), "socket_connect_timeout": 2}
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [redis], "prefix": site},
+        }
+    }
+    CELERY_BROKER_URL = text("REDIS_URL")
+    CELERY_TASK_DEFAULT_QUEUE = f"meshthreads-{site}"
+    MESH_WRITER_THREADS = 3
+else:
+    try:
+        SECRET_KEY = text("MESH_SECRET_KEY") or generated_secret(MESH_DATA_DIR)
+        database_file = private_file(MESH_DATA_DIR / "meshthreads.sqlite3")
+    except OSError as error:
+        raise ImproperlyConfigured(f"MESH_DATA_DIR cannot be used: {error}") from None
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": database_file,
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+                # FULL: what was acknowledged survives a power cut too.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            },
+        }
+    }
+    CHANNEL_LAYERS = {"default": {"BACKEND": "meshsite.embedded.layer.InProcessLayer"}}
+    CELERY_BROKER_URL = "memory://localhost/"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.25}  # No token waits for this.
+    CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+    MESH_WRITER_THREADS = 1  # SQLite has one writer at a time; more would only poll for its lock.
+
+# Models and rounds
+
+OPENAI_BASE_URL = text("OPENAI_BASE_URL")
+OPENAI_API_KEY = text("OPENAI_API_KEY")
+MESH_MODEL = text("MESH_MODEL")
+MESH_MAX_ROUNDS = math.ceil(positive("MESH_MAX_ROUNDS", 2000))
+MESH_ROUND_SECONDS = positive("MESH_ROUND_SECONDS", 30 * 60)
+MESH_STALL_SECONDS = positive("MESH_STALL_SECONDS", 5 * 60)
+MESH_HISTORY_SECONDS = positive("MESH_HISTORY_SECONDS", 5)
+
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = 2  # Tasks are short. Rounds run on the event loop, not in the pool.
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
+CELERY_BEAT_SCHEDULE = {
+    "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}}
+}
+
+# The web
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS: list[str] = []
+if MESH_PUBLIC_URL := text("MESH_PUBLIC_URL").rstrip("/"):
+    public = urlsplit(MESH_PUBLIC_URL)
+    if public.scheme not in ("http", "https") or not public.hostname:
+        raise ImproperlyConfigured("MESH_PUBLIC_URL must start with http:// or https://.")
+    ALLOWED_HOSTS.append(split_domain_port(public.netloc)[0])
+    CSRF_TRUSTED_ORIGINS.append(f"{public.scheme}://{public.netloc}")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+
+DEBUG = False
+ROOT_URLCONF = "meshsite.urls"
+ASGI_APPLICATION = "meshsite.asgi.application"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "meshsite",
+    "threads",
+    "harnesses",
+    "nodes",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "meshsite.middleware.health_check",
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "meshsite.middleware.PageMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ROOT / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["django.templatetags.i18n", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "static/"
+STATICFILES_DIRS = [ROOT / "static"]
+SERVESTATIC_USE_FINDERS = True  # So there is no collectstatic step.
+
+AUTH_USER_MODEL = "meshsite.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "new-chat"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["meshsite.accounts.tokens.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "nodes.api.base.error_response",
+}
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("de", "Deutsch")]
+LOCALE_PATHS = [ROOT / "meshsite" / "locale"]
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    # A refused request would be logged with its path, which holds a thread's first words.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,143 @@
+"""The conventions that every endpoint shares: JSON in, one error shape, lists and streams."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing
+from typing import IO, Any, TypeVar, cast
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.db import connections
+from django.db.models import Model, QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.translation import gettext as _
+from rest_framework.exceptions import APIException
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView, exception_handler
+
+from nodes.access import User
+from nodes.errors import BadInput, NotFound, Refusal, TooLarge, Unavailable
+from nodes.inputs import parse_object
+from nodes.live import runtime
+from nodes.live.subscriptions import Snapshot, follow
+from nodes.patches import Json
+
+Row = TypeVar("Row", bound=Model)
+
+DEFAULT_LIMIT, MAX_LIMIT = 100, 500
+
+
+class JsonParser(BaseParser):
+    """Reads every body as JSON, so that `curl -d` and `application/merge-patch+json` work."""
+
+    media_type = "*/*"
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Json:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise RequestDataTooBig
+        return parse_object(body)
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    """Errors are JSON whatever the client accepts, also where it asked for an event stream."""
+
+    def select_renderer(
+        self, request: Request, renderers: Any, format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    parser_classes = [JsonParser]
+    content_negotiation_class = AlwaysJson
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    @property
+    def body(self) -> Json:
+        return dict(self.request.data)
+
+    def page(
+        self, rows: QuerySet[Row], key: str, shape: Callable[[list[Row]], list[Json]]
+    ) -> Response:
+        """One page of `rows` in the order of `key`, a unique integer; "-key" for descending."""
+        limit = self._number("limit", 1, MAX_LIMIT) or DEFAULT_LIMIT
+        field = key.removeprefix("-")
+        if (cursor := self._number("cursor", 0, 2**62)) is not None:
+            rows = rows.filter(**{f"{field}__{'gt' if key == field else 'lt'}": cursor})
+        found = list(rows.order_by(key)[: limit + 1])
+        following = None
+        if len(found) > limit:
+            last = getattr(found[limit - 1], field)
+            following = replace_query_param(self.request.build_absolute_uri(), "cursor", last)
+        return Response({"results": shape(found[:limit]), "next": following})
+
+    def events(self, node_id: int, snapshot: Callable[[], Snapshot]) -> StreamingHttpResponse:
+        connections.close_all()  # A stream can last for days, and must not hold a connection.
+        return StreamingHttpResponse(
+            _events(self.user, node_id, snapshot),
+            content_type="text/event-stream",
+            headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
+        )
+
+    def _number(self, name: str, lowest: int, highest: int) -> int | None:
+        text = self.request.query_params.get(name)
+        if text is None:
+            return None
+        if not (text.isdecimal() and len(text) < 20 and lowest <= int(text) <= highest):
+            raise BadInput(
+                _("%(name)s must be a number from %(lowest)d to %(highest)d.")
+                % {"name": name, "lowest": lowest, "highest": highest}
+            )
+        return int(text)
+
+
+class NoSuchEndpoint(Endpoint):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        raise NotFound(_("The API has no such endpoint. Its addresses end without a slash."))
+
+
+async def _events(user: User, node_id: int, snapshot: Callable[[], Snapshot]) -> AsyncIterator[str]:
+    def event(name: str, data: Json) -> str:
+        return f"event: {name}\ndata: {json.dumps(data)}\n"
+
+    async with aclosing(follow(user, node_id, snapshot)) as stream:
+        async for news in stream:
+            if news is None:
+                yield ":\n\n"  # Keeps proxies from closing a quiet stream.
+                continue
+            if isinstance(news, Snapshot):
+                events = [event("snapshot", news.document)]
+            else:
+                events = [event("append", append._asdict()) for append in news.appends]
+                if news.patch:
+                    events.append(event("patch", news.patch | {"version": news.version}))
+            yield "\n".join(events) + f"id: {news.version}\n\n"
+
+
+def error_response(error: Exception, context: Json) -> Response | None:
+    if isinstance(error, runtime.OUTAGE):
+        error = Unavailable()
+    if isinstance(error, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        error = TooLarge(_("A request can be at most %(limit)d bytes long.") % {"limit": limit})
+    if isinstance(error, Refusal):
+        return Response({"code": error.code, "detail": str(error)}, error.status)
+    response = exception_handler(error, context)
+    if response and isinstance(error, APIException):
+        response.data = {"code": error.default_code, "detail": str(error.detail)}
+    return response

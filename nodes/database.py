@@ -1,0 +1,30 @@
+"""The few things that the ORM has no words for, on either database."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import connection
+
+
+@contextmanager
+def consistent() -> Iterator[None]:
+    """All reads inside see one moment, and hold up no writer."""
+    if connection.in_atomic_block:
+        yield
+        return
+    isolation = " ISOLATION LEVEL REPEATABLE READ" if connection.vendor == "postgresql" else ""
+    with connection.cursor() as cursor:
+        cursor.execute(f"BEGIN{isolation}")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def for_update() -> str:
+    """The clause that locks selected rows. A SQLite transaction holds them all already."""
+    return connection.ops.for_update_sql() if connection.features.has_select_for_update else ""
+
+
+def placeholders(values: Sequence[object]) -> str:
+    return f"({', '.join(['%s'] * len(values))})"

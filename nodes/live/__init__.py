@@ -1,0 +1,1 @@
+"""How a change travels from its commit to everyone who is watching."""

@@ -1,0 +1,85 @@
+"""The process's event loop, and the few threads that do its database work."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+import uvloop
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connections
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# What Django raises when the database, rather than the query, is at fault.
+OUTAGE = (OperationalError, InterfaceError)
+
+_loop: asyncio.AbstractEventLoop | None = None
+_starting = threading.Lock()
+_tasks: set[asyncio.Task[None]] = set()
+
+
+def leave_pool() -> None:
+    """Give a long-lived thread its own connections: a burst of requests cannot starve it, and
+    after an outage it does not wait out the pool's back-off."""
+    for connection in connections.all():
+        options = {k: v for k, v in connection.settings_dict["OPTIONS"].items() if k != "pool"}
+        connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
+
+
+# Writers have threads of their own, so that a long read never holds up a token.
+_writers = ThreadPoolExecutor(settings.MESH_WRITER_THREADS, "write", leave_pool)
+_readers = ThreadPoolExecutor(3, "read", leave_pool)
+
+
+def adopt(running: asyncio.AbstractEventLoop) -> None:
+    """Share the web server's loop, so that a token reaches a socket with no change of thread."""
+    global _loop
+    _loop = running
+
+
+def loop() -> asyncio.AbstractEventLoop:
+    global _loop
+    with _starting:
+        if _loop is None:
+            _loop = uvloop.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="loop", daemon=True).start()
+        return _loop
+
+
+def soon(callback: Callable[..., object], *arguments: object) -> None:
+    """Call back on the loop, from any thread, free of the caller's request state."""
+    loop().call_soon_threadsafe(callback, *arguments, context=contextvars.Context())
+
+
+def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """Start a task that outlives its caller. The loop itself holds tasks only weakly."""
+    task = asyncio.get_running_loop().create_task(work, context=contextvars.Context())
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    return task
+
+
+async def write(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await _on(_writers, partial(work, *args, **kwargs))
+
+
+async def read(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await _on(_readers, partial(work, *args, **kwargs))
+
+
+async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(threads, reconnecting, work)
+
+
+def reconnecting(work: Callable[[], T]) -> T:
+    """Run `work` on a long-lived thread, which keeps its connection until that breaks."""
+    try:
+        return work()
+    except OUTAGE:
+        connections.close_all()
+        raise

@@ -1,0 +1,153 @@
+"""Following one node: a snapshot, then its numbered changes with no gap."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.contrib.auth import get_user_model
+
+from nodes import access
+from nodes.access import Role, User
+from nodes.live import runtime
+from nodes.live.changes import Change, layer, node_group
+from nodes.models import MeshNode
+from nodes.patches import Json
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 2
+RETRY_SECONDS = 1
+BACKLOG = 100  # Changes held for a slow viewer. Past that it gets a snapshot instead.
+
+
+class Snapshot(NamedTuple):
+    version: int
+    document: Json
+
+
+class Checked(NamedTuple):
+    """What the periodic check found: the node's version, or None if it is out of reach."""
+
+    version: int | None
+
+
+async def follow(
+    user: User, node_id: int, snapshot: Callable[[], Snapshot]
+) -> AsyncGenerator[Snapshot | Change | None, None]:
+    """Yield a snapshot, then each change; a new snapshot after a gap; None while all is quiet.
+
+    `snapshot` runs on a database thread. The stream ends when the node is deleted or `user` may
+    no longer read it.
+    """
+    inbox: asyncio.Queue[Change | Checked] = asyncio.Queue(BACKLOG)
+    joined = asyncio.Event()
+    listening = runtime.spawn(
+        listen(node_group(node_id), lambda letter: _offer(inbox, Change.received(letter)), joined)
+    )
+    _checker.watch(inbox, user, node_id)
+    try:
+        await joined.wait()
+        while current := await _patiently(lambda: runtime.read(_if_present, snapshot)):
+            yield current
+            version, promised = current.version, 0
+            while True:
+                news = await inbox.get()
+                if news.version is None:
+                    return
+                if isinstance(news, Checked):
+                    # A check can overtake a change, so a viewer gets until the next to catch up.
+                    if version < promised:
+                        break
+                    promised = news.version
+                    yield None
+                elif news.version > version + 1:
+                    break
+                elif news.version > version:
+                    version = news.version
+                    yield news
+    finally:
+        _checker.forget(inbox)
+        listening.cancel()
+
+
+async def listen(
+    group: str, deliver: Callable[[Json], object], joined: asyncio.Event | None = None
+) -> None:
+    """Hand each message of `group` to `deliver` until cancelled, through outages of the layer."""
+    channels, joined = layer(), joined or asyncio.Event()
+    while True:
+        try:
+            channel = await channels.new_channel()
+            try:
+                await channels.group_add(group, channel)
+                joined.set()
+                while True:
+                    deliver(await channels.receive(channel))
+            finally:
+                with suppress(Exception):
+                    await channels.group_discard(group, channel)
+        except Exception as error:
+            log.warning("Not receiving live updates: %r", error)
+            joined.set()  # The periodic check keeps viewers current meanwhile.
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+def _offer(inbox: asyncio.Queue[Change | Checked], news: Change | Checked) -> None:
+    with suppress(asyncio.QueueFull):
+        inbox.put_nowait(news)
+
+
+def _if_present(snapshot: Callable[[], Snapshot]) -> Snapshot | None:
+    try:
+        return snapshot()
+    except MeshNode.DoesNotExist:
+        return None
+
+
+async def _patiently(read: Callable[[], Awaitable[Snapshot | None]]) -> Snapshot | None:
+    while True:
+        with suppress(*runtime.OUTAGE):
+            return await read()
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+class _Checker:
+    """Checks the version and the access of all the process's subscriptions in two queries."""
+
+    def __init__(self) -> None:
+        self._watched: dict[asyncio.Queue[Change | Checked], tuple[int, int]] = {}
+        self._checking: asyncio.Task[None] | None = None
+
+    def watch(self, inbox: asyncio.Queue[Change | Checked], user: User, node_id: int) -> None:
+        self._watched[inbox] = user.pk, node_id
+        if self._checking is None or self._checking.done():
+            self._checking = runtime.spawn(self._check())
+
+    def forget(self, inbox: asyncio.Queue[Change | Checked]) -> None:
+        del self._watched[inbox]
+
+    async def _check(self) -> None:
+        while self._watched:
+            await asyncio.sleep(CHECK_SECONDS)
+            watched = dict(self._watched)
+            with suppress(*runtime.OUTAGE):
+                versions = await runtime.read(_readable_versions, set(watched.values()))
+                for inbox, pair in watched.items():
+                    _offer(inbox, Checked(versions.get(pair)))
+
+
+def _readable_versions(pairs: set[tuple[int, int]]) -> dict[tuple[int, int], int]:
+    users = get_user_model().objects.in_bulk({user for user, _ in pairs})
+    rows = MeshNode.objects.filter(pk__in={node for _, node in pairs})
+    nodes = {row.id: row for row in rows.values_list("id", "path", "version", named=True)}
+    return {
+        (user, node): nodes[node].version
+        for user, node in pairs
+        if user in users and node in nodes
+        if access.role(users[user], nodes[node].path) >= Role.VIEWER
+    }
+
+
+_checker = _Checker()

@@ -1,0 +1,1 @@
+"""Untrusted Markdown as HTML: whole (`render`) or as it is written (`stream`)."""

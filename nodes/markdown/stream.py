@@ -1,0 +1,100 @@
+"""Markdown that is still being written, at a cost that grows only with its length.
+
+The renderer is the only judge of structure here. Text is set aside when rendering with and
+without it proves that it makes no difference to what follows.
+"""
+
+import re
+from collections.abc import Callable
+from os.path import commonprefix
+from typing import NamedTuple
+
+LONG_BLOCK = 1500  # Characters of an open block at which its middle is set aside.
+# A blank line, then a line that starts at the margin and is long enough to tell what it is.
+_BLOCK_START = re.compile(r"\n\n(?=\S(?:.*\n|.{12}))")
+
+
+class Splice(NamedTuple):
+    """An edit of the HTML shown so far. Lengths count UTF-16 units, as JavaScript does."""
+
+    drop: int  # Remove this much from the end,
+    html: str  # then add this.
+    open: int | None  # If set, all but this much at the end is now whole, final blocks.
+
+
+class MarkdownStream:
+    """Turns each addition into a `Splice`.
+
+    A link whose definition comes in a later block stays text until the last, whole rendering.
+    """
+
+    def __init__(self, render: Callable[[str], str]) -> None:
+        self._render = render
+        self._restart()
+
+    def _restart(self) -> None:
+        self._written: list[str] = []  # All of the open block.
+        self._source = ""  # The open block less its middle, if that was set aside.
+        self._cut = 0  # Where in the source the middle was.
+        self._head = ""  # The start of the source's HTML, which precedes the middle.
+        self._fixed = 0  # How much HTML the head and the middle make on the page.
+        self._tail = ""  # The HTML on the page after those.
+        self._patience = LONG_BLOCK
+
+    def add(self, text: str) -> Splice:
+        self._written.append(text)
+        self._source += text
+        html = self._render(self._source)
+        if not html.startswith(self._head):
+            # The new text reshaped the block, as a blank line does to a tight list.
+            shown, written = self._fixed + _units(self._tail), "".join(self._written)
+            self._restart()
+            return self.add(written)._replace(drop=shown)
+        tail = html[len(self._head) :]
+        kept = len(commonprefix([self._tail, tail]))
+        drop, self._tail = _units(self._tail[kept:]), tail
+        if self._close_blocks(html, len(text)):
+            return Splice(drop, tail[kept:], _units(self._tail))
+        if len(self._source) > self._patience:
+            self._set_middle_aside(html)
+            self._patience = max(LONG_BLOCK, 2 * len(self._source))
+        return Splice(drop, tail[kept:], None)
+
+    def _close_blocks(self, html: str, added: int) -> bool:
+        recent = max(self._cut, len(self._source) - added - 16)
+        for start in reversed([*_BLOCK_START.finditer(self._source, recent)][-3:]):
+            closed, rest = self._source[: start.end()], self._source[start.end() :]
+            tail = self._render(rest)
+            if tail and self._render(closed) + tail == html:
+                self._restart()
+                self._written, self._source, self._tail = [rest], rest, tail
+                return True
+        return False
+
+    def _set_middle_aside(self, html: str) -> None:
+        """Forget finished lines of a long code block, table or list, or words of a long line."""
+        source = self._source
+        for gap in (r"\n(?=\S)", r"\n", r" "):
+            cuts = [found.end() for found in re.finditer(gap, source) if found.end() >= self._cut]
+            if len(cuts) < 8:
+                continue
+            for start in (self._cut, cuts[len(cuts) // 3]):
+                if start and self._skip(start, cuts[-3], html):
+                    return
+
+    def _skip(self, start: int, end: int, html: str) -> bool:
+        source = self._source[:start] + self._source[end:]
+        shorter = self._render(source)
+        head = commonprefix([shorter, html])
+        # The middle's HTML may begin as the tail's does. An earlier cut has settled where.
+        head = self._head if start == self._cut else head[: max(map(head.rfind, "\n ")) + 1]
+        tail = shorter[len(head) :]
+        if not (shorter.startswith(head) and tail and self._tail.endswith(tail)):
+            return False
+        self._fixed += _units(self._tail) - _units(tail)
+        self._source, self._cut, self._head, self._tail = source, start, head, tail
+        return True
+
+
+def _units(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2

@@ -1,0 +1,31 @@
+"""What a node's path may look like, and what it says."""
+
+import unicodedata
+
+from django.utils.translation import gettext as _
+
+from nodes.errors import BadInput
+
+MAX_BYTES = 2000  # PostgreSQL indexes values of up to about 2,700 bytes.
+
+
+def checked(path: str) -> str:
+    """`path` in its stored form, in which an accent has one spelling."""
+    path = unicodedata.normalize("NFC", path)
+    if any(unicodedata.category(character) in {"Cc", "Cs"} for character in path):
+        raise BadInput(_("A path cannot hold control characters."))
+    if len(path.encode()) > MAX_BYTES:
+        raise BadInput(_("A path can be at most %(limit)d bytes long.") % {"limit": MAX_BYTES})
+    if {"", ".", "..", "-"} & set(path.split("/")):
+        raise BadInput(_("No part of a path can be empty, “.”, “..” or “-”."))
+    return path
+
+
+def partition(path: str) -> str:
+    """The home or space that `path` lies in."""
+    return path.partition("/")[0]
+
+
+def is_satellite(path: str) -> bool:
+    """Whether `path` runs through a segment such as `_Thread`, which the site itself manages."""
+    return any(segment.startswith("_") for segment in path.split("/"))

@@ -1,0 +1,62 @@
+// Messages that the server has not acknowledged. They outlast a dropped socket and a reload, and
+// each keeps its id, so sending one again is harmless.
+
+import { chat, command, on } from "./socket.js";
+
+const RETRY_MS = 1000;
+const list = document.getElementById("outbox");
+let key = `outbox ${chat.dataset.path}`;
+const waiting = JSON.parse(sessionStorage.getItem(key) ?? "[]");
+let delivering = false;
+let settled = () => {};
+
+/** `handle(message, refusal)` is called once for each message, with no refusal if it was stored. */
+export function onSettled(handle) {
+  settled = handle;
+}
+
+export function isEmpty() {
+  return waiting.length === 0;
+}
+
+export function send(text) {
+  // Not `crypto.randomUUID`, which plain HTTP on a local network lacks.
+  const bytes = crypto.getRandomValues(new Uint8Array(12));
+  const id = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  waiting.push({ message_id: id, text });
+  deliver();
+}
+
+// One at a time: the first message of a new chat decides where the next ones go.
+async function deliver() {
+  remember();
+  if (delivering || isEmpty() || !("live" in chat.dataset)) return;
+  delivering = true;
+  const reply = await command("send", waiting[0]);
+  delivering = false;
+  if (reply?.code === "unavailable") setTimeout(deliver, RETRY_MS);
+  else if (reply) {
+    settled(waiting.shift(), reply.code && reply);
+    deliver();
+  }
+}
+
+function remember() {
+  list.replaceChildren(...waiting.map(bubble));
+  if (isEmpty()) sessionStorage.removeItem(key);
+  else sessionStorage.setItem(key, JSON.stringify(waiting));
+}
+
+function bubble({ text }) {
+  const article = Object.assign(document.createElement("div"), { className: "question" });
+  const fields = { className: "bubble", dir: "auto", textContent: text };
+  article.append(Object.assign(document.createElement("div"), fields));
+  return article;
+}
+
+on("connected", deliver);
+on("opened", ({ opened }) => {
+  sessionStorage.removeItem(key);
+  key = `outbox ${opened}`;
+});
+remember();

@@ -1,0 +1,28 @@
+// Follows a growing answer, but only while the reader is at the bottom.
+
+const NEAR = 40;
+const scroller = document.getElementById("scroller");
+let following = true;
+let lastTop = 0;
+
+export function scrollToEnd() {
+  following = true;
+  scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+}
+
+function notice() {
+  const { scrollHeight, scrollTop, clientHeight } = scroller;
+  if (scrollHeight - scrollTop - clientHeight < NEAR) following = true;
+  else if (scrollTop < lastTop) following = false; // Growth alone never moves the top.
+  lastTop = scrollTop;
+}
+
+scroller.addEventListener("scroll", notice);
+const sizes = new ResizeObserver(() => {
+  notice();
+  if (following) scrollToEnd();
+});
+sizes.observe(scroller);
+sizes.observe(scroller.firstElementChild);
+scrollToEnd();

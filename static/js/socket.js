@@ -1,0 +1,76 @@
+// The page's one socket. A command resolves with the server's reply, which has a `code` if it was
+// refused. Data that the server sends unasked becomes a `chat:*` event on the document.
+
+const MAX_BYTES = 2 ** 20; // Daphne closes a socket that sends more at once.
+const TRY_AGAIN = 4503;
+const RETRY_MS = 1000;
+
+export const chat = document.getElementById("chat");
+const offline = document.getElementById("offline");
+const unanswered = new Map();
+let socket = null;
+let lastRef = 0;
+
+export function connect() {
+  htmx.config.ws = {
+    pauseOnBackground: false,
+    reconnectMaxDelay: 4000,
+    reconnectCodes: [1000, 1001, 1005, 1006, 1011, 1012, 1013, 1014, TRY_AGAIN],
+  };
+  htmx.process(chat);
+  htmx.trigger(chat, "connect");
+}
+
+/** Resolves with null if there is no connection, or it drops before the reply. */
+export function command(action, fields) {
+  if (!socket) return Promise.resolve(null);
+  const ref = ++lastRef;
+  const wellFormed = (_, value) => value?.toWellFormed?.() ?? value;
+  const frame = JSON.stringify({ action, ref, ...fields }, wellFormed);
+  if (new Blob([frame]).size > MAX_BYTES) return Promise.resolve({ code: "too_large" });
+  socket.send(frame);
+  return new Promise((resolve) => unanswered.set(ref, resolve));
+}
+
+export function on(name, handle) {
+  document.addEventListener(`chat:${name}`, (event) => handle(event.detail));
+}
+
+function emit(name, detail) {
+  document.dispatchEvent(new CustomEvent(`chat:${name}`, { detail }));
+}
+
+chat.addEventListener("htmx:ws:after:connection", async ({ detail }) => {
+  socket = detail.connection.socket;
+  const version = chat.dataset.version && Number(chat.dataset.version);
+  delete chat.dataset.version; // Only a page that has just loaded knows what it shows.
+  const reply = await command("watch", { path: chat.dataset.path, version });
+  if (reply?.code === "unavailable") return setTimeout(() => socket?.close(TRY_AGAIN), RETRY_MS);
+  if (!reply) return;
+  offline.hidden = true;
+  chat.dataset.live = "";
+  emit(reply.code ? "refused" : "connected", reply);
+});
+
+chat.addEventListener("htmx:ws:close", ({ detail }) => {
+  socket = null;
+  delete chat.dataset.live;
+  offline.hidden = !htmx.config.ws.reconnectCodes.includes(detail.code);
+  for (const resolve of unanswered.values()) resolve(null);
+  unanswered.clear();
+});
+
+chat.addEventListener("htmx:ws:after:message:incoming", ({ detail }) => {
+  if (!detail.message.data.startsWith("{")) return;
+  const data = JSON.parse(detail.message.data);
+  if (data.to) emit("splice", data);
+  else if (data.draft) emit("draft", data.draft);
+  else if (data.ref) {
+    unanswered.get(data.ref)?.(data);
+    unanswered.delete(data.ref);
+  } else if (data.code) emit("refused", data);
+  else if (data.opened) {
+    emit("opened", data);
+    chat.dataset.path = data.opened;
+  }
+});

@@ -1,0 +1,85 @@
+"""Most tests use a real site, in processes of its own, through `api`, `page` or a socket.
+
+Those that must reach inside use `alice`, whose operations run in the test process.
+"""
+
+from contextlib import ExitStack
+
+import pytest
+from django.core.management import call_command
+from hypothesis import HealthCheck, settings
+
+from bench.rig.site import Site
+from tests.clients import Api
+from tests.providers.server import ScriptedServer
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def mode(request):
+    return request.config.getoption("mode")
+
+
+@pytest.fixture(scope="session")
+def provider():
+    server = ScriptedServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def site(mode, provider):
+    """Shared by all tests, each with users of its own."""
+    with Site(mode, provider.env, webs=2, workers=2) as running:
+        yield running
+        assert "Traceback" not in running.logs
+
+
+@pytest.fixture(scope="session")
+def accounts(site):
+    def batches():
+        while True:
+            yield from site.accounts(100)
+
+    return batches()
+
+
+@pytest.fixture
+def api(site, accounts):
+    with Api(site.url, next(accounts)) as client:
+        yield client
+
+
+@pytest.fixture
+def stranger(site, accounts):
+    with Api(site.urls[-1], next(accounts)) as client:
+        yield client
+
+
+@pytest.fixture
+def own_site(mode, provider):
+    """Starts a site that a test may configure or break: `site, api = own_site(NAME="value")`."""
+    with ExitStack() as stack:
+
+        def start(*, kind=Site, webs=1, workers=1, **env):
+            site = stack.enter_context(kind(mode, provider.env | env, webs=webs, workers=workers))
+            stack.callback(lambda: print(site.logs[-20_000:]))  # Shown if the test fails.
+            return site, stack.enter_context(Api(site.url, site.accounts(1)[0]))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_blocker):
+    """The plugin made an empty database, which the engine's threads must be able to share."""
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0)
+
+
+@pytest.fixture
+def alice(transactional_db, django_user_model):
+    return django_user_model.objects.create_user("alice")

@@ -1,0 +1,23 @@
+from django.urls import path
+
+from threads.api import views
+
+THREAD = "threads/<node:path>"
+
+urlpatterns = [
+    path("notifications", views.Notifications.as_view()),
+    path("threads", views.Threads.as_view()),
+    path(f"{THREAD}/-/messages", views.Messages.as_view()),
+    path(f"{THREAD}/-/messages/<message_id>", views.OneMessage.as_view()),
+    path(f"{THREAD}/-/messages/<message_id>/resubmit", views.Resubmit.as_view()),
+    path(f"{THREAD}/-/stop", views.Stop.as_view()),
+    path(f"{THREAD}/-/done", views.MarkDone.as_view()),
+    path(f"{THREAD}/-/failures", views.Failures.as_view()),
+    path(f"{THREAD}/-/composer", views.ComposerView.as_view()),
+    path(f"{THREAD}/-/composer/submit", views.SubmitComposer.as_view()),
+    path(f"{THREAD}/-/branches/<int:branch_id>/messages", views.BranchMessages.as_view()),
+    path(f"{THREAD}/-/branches/<int:branch_id>/restore", views.ReturnToBranch.as_view()),
+    path(f"{THREAD}/-/witnesses", views.Witnesses.as_view()),
+    path(f"{THREAD}/-/events", views.Events.as_view()),
+    path(THREAD, views.OneThread.as_view()),
+]

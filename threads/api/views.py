@@ -1,0 +1,165 @@
+"""The thread endpoints. Each parses, calls one operation or read, and shapes the result."""
+
+from functools import partial
+
+from django.db.models import Q, QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.translation import gettext as _
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from nodes.api.base import Endpoint
+from nodes.database import consistent
+from nodes.errors import BadInput
+from nodes.inputs import storable
+from nodes.patches import Json
+from threads import composers, operations, reading, shapes
+from threads.inputs import (
+    Composer,
+    Done,
+    DraftSubmission,
+    FailedSubmission,
+    FirstMessage,
+    Message,
+    Resubmission,
+)
+from threads.models import Cell, Thread
+
+
+class ThreadEndpoint(Endpoint):
+    def thread(self, path: str, status: int = 200) -> Response:
+        with consistent():
+            thread = reading.find(self.user, path)
+            return Response(_with_pending(thread, reading.queue(thread.pk)), status)
+
+    def messages(self, cells: QuerySet[Cell]) -> Response:
+        with consistent():
+            return self.page(cells, "position", lambda c: [*map(shapes.message, reading.whole(c))])
+
+
+class Threads(ThreadEndpoint):
+    def get(self, request: Request) -> Response:
+        threads = _matching(reading.listed(self.user), request.query_params.get("q", ""))
+        threads = reading.with_queues(threads.select_related("owner"))
+        return self.page(
+            threads, "-pk", lambda ts: [_with_pending(t, vars(t)["pending"]) for t in ts]
+        )
+
+    def post(self, request: Request) -> Response:
+        thread = operations.start_thread(self.user, FirstMessage.parse(self.body))
+        return self.thread(thread.path, 201)
+
+
+class OneThread(ThreadEndpoint):
+    def get(self, request: Request, path: str) -> Response:
+        return self.thread(path)
+
+    def delete(self, request: Request, path: str) -> Response:
+        operations.delete_thread(self.user, path)
+        return Response(status=204)
+
+
+class Messages(ThreadEndpoint):
+    def get(self, request: Request, path: str) -> Response:
+        return self.messages(reading.current(reading.find(self.user, path).pk))
+
+    def post(self, request: Request, path: str) -> Response:
+        operations.submit_message(self.user, path, Message.parse(self.body))
+        return self.thread(path, 202)
+
+
+class OneMessage(Endpoint):
+    def delete(self, request: Request, path: str, message_id: str) -> Response:
+        operations.delete_from_message(self.user, path, message_id)
+        return Response(status=204)
+
+
+class Resubmit(ThreadEndpoint):
+    def post(self, request: Request, path: str, message_id: str) -> Response:
+        operations.resubmit_message(self.user, path, message_id, Resubmission.parse(self.body))
+        return self.thread(path, 202)
+
+
+class Stop(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        operations.stop_thread(self.user, path)
+        return self.thread(path, 202)
+
+
+class MarkDone(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        operations.mark_thread_done(self.user, path, Done.parse(self.body).done)
+        return self.thread(path)
+
+
+class Failures(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        operations.record_submission_failure(self.user, path, FailedSubmission.parse(self.body))
+        return self.thread(path, 201)
+
+
+class ComposerView(Endpoint):
+    def get(self, request: Request, path: str) -> Response:
+        if composers.is_composer(self.user, path):
+            composer = composers.read(self.user, composers.node(self.user, path))
+        else:
+            composer = Composer.parse(reading.find(self.user, path).composer)
+        return Response(composer.model_dump())
+
+    def patch(self, request: Request, path: str) -> Response:
+        return Response(operations.update_composer(self.user, path, self.body).model_dump())
+
+
+class SubmitComposer(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        thread = operations.submit_composer(self.user, path, DraftSubmission.parse(self.body))
+        return self.thread(thread.path, 202)
+
+
+class BranchMessages(ThreadEndpoint):
+    def get(self, request: Request, path: str, branch_id: int) -> Response:
+        return self.messages(reading.branch(reading.find(self.user, path), branch_id).cells.all())
+
+
+class ReturnToBranch(ThreadEndpoint):
+    def post(self, request: Request, path: str, branch_id: int) -> Response:
+        operations.return_to_branch(self.user, path, branch_id)
+        return self.thread(path)
+
+
+class Witnesses(Endpoint):
+    def get(self, request: Request, path: str) -> Response:
+        cells = reading.current(reading.find(self.user, path).pk).exclude(witness="")
+        return Response(dict(cells.order_by("position").values_list("message_id", "witness")))
+
+
+class Events(Endpoint):
+    def get(self, request: Request, path: str) -> StreamingHttpResponse:
+        thread = reading.find(self.user, path)
+        return self.events(thread.pk, partial(reading.snapshot, thread.pk))
+
+
+class Notifications(Endpoint):
+    def get(self, request: Request) -> Response:
+        return self.page(reading.notifications(self.user), "-pk", shapes.notifications)
+
+
+def _with_pending(thread: Thread, queue: list[Cell]) -> Json:
+    return shapes.thread(thread) | {"pending": [shapes.message(cell) for cell in queue]}
+
+
+def _matching(threads: QuerySet[Thread], query: str) -> QuerySet[Thread]:
+    """Narrow by words of the name and by status. Done threads show only if a term asks."""
+    by_status = False
+    for term in storable(query).split()[:50]:
+        key, colon, value = term.removeprefix("-").casefold().partition(":")
+        if not colon:
+            condition = Q(name__icontains=term.removeprefix("-"))
+        elif key in ("content.status", "status"):
+            condition, by_status = Q(status__in=value.split("|")), True
+        elif key == "nodetype":
+            condition = Q(node_type__iexact=value)
+        else:
+            raise BadInput(_("A thread list cannot be narrowed by “%(term)s”.") % {"term": term})
+        threads = threads.filter(~condition if term.startswith("-") else condition)
+    return threads if by_status else reading.still_open(threads)

@@ -1,0 +1,44 @@
+"""Cutting a thread without destroying anything, and returning to what was cut."""
+
+import secrets
+
+from threads import reading
+from threads.edits import Edit
+from threads.models import Branch, Cell, CellStatus
+
+
+def set_aside(edit: Edit, position: int) -> None:
+    """Move the messages from `position` on into a new branch."""
+    current = reading.current(edit.thread.pk)
+    cut = current.filter(position__gte=position)
+    if message_ids := list(cut.values_list("message_id", flat=True)):
+        after = current.filter(position__lt=position).order_by("position").last()
+        branch = Branch.objects.create(thread=edit.thread, after=after, position=position)
+        cut.filter(status=CellStatus.QUEUED).update(status=CellStatus.COMPLETED)
+        cut.update(branch=branch)
+        edit.hide(message_ids)
+    edit.set(length=position)
+    relist(edit)
+
+
+def free_id(cell: Cell) -> None:
+    """Rename a message in a branch, so that its new version can keep the id."""
+    cell.message_id = secrets.token_hex(8)
+    cell.path = f"{cell.path.rpartition('/')[0]}/{cell.message_id}"
+    cell.save(update_fields=["message_id", "path"])
+
+
+def bring_back(edit: Edit, branch: Branch) -> None:
+    set_aside(edit, branch.position)
+    cells = reading.whole(branch.cells.order_by("position"))
+    branch.cells.update(branch=None)
+    branch.delete()
+    edit.show(cells)
+    edit.set(length=branch.position + len(cells))
+    relist(edit)
+
+
+def relist(edit: Edit) -> None:
+    """Offer the branches that go on from a current message. The rest wait for theirs to return."""
+    reachable = edit.thread.branches.filter(after__branch=None).order_by("id")
+    edit.set(forks=list(reachable.values("id", "position")))

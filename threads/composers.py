@@ -1,0 +1,54 @@
+"""The composers of chats that have not begun: a user's default, and one per node they ask about.
+
+A thread's own composer is a column of the thread.
+"""
+
+from nodes import access, paths
+from nodes import operations as nodes
+from nodes.access import User
+from nodes.models import MeshNode
+from nodes.patches import Json
+from threads.inputs import PICKS, Composer
+
+NODE_TYPE = "ThreadComposer"
+
+
+def path_for(user: User, about: str | None = None) -> str:
+    if about is None:
+        return f"{user.username}/_Thread/{NODE_TYPE}"
+    return f"{about}/_Thread/{user.username}/{NODE_TYPE}"
+
+
+def subject(user: User, path: str) -> str | None:
+    """The node that the composer at `path` asks about."""
+    about = path.removesuffix(path_for(user, ""))
+    return None if about == path else about
+
+
+def is_composer(user: User, path: str) -> bool:
+    return path == path_for(user) or subject(user, path) is not None
+
+
+def node(user: User, path: str, *, to_change: bool = False) -> MeshNode:
+    """One of the user's composers, made on first use."""
+    if (about := subject(user, path)) is not None:
+        access.find(MeshNode.objects.all(), user, about)
+    found = MeshNode.objects.select_for_update() if to_change else MeshNode.objects.all()
+    fields = {"node_type": NODE_TYPE, "owner_id": user.pk}
+    return found.get_or_create(path=paths.checked(path), defaults=fields)[0]
+
+
+def read(user: User, composer: MeshNode) -> Composer:
+    """What it holds, over the picks and the context that it inherits."""
+    about = subject(user, composer.path)
+    inherited = default_picks(user) | {"context_path": about} if about else {}
+    return Composer.parse(inherited | composer.content)
+
+
+def default_picks(user: User) -> Json:
+    stored = MeshNode.objects.filter(path=path_for(user)).values_list("content", flat=True)
+    return {name: content[name] for content in stored for name in PICKS if name in content}
+
+
+def store(composer: MeshNode, content: Composer) -> None:
+    nodes.write(composer, {"content": content.model_dump(exclude_defaults=True)})

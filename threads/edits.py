@@ -1,0 +1,126 @@
+"""One change to a thread: one transaction, one new version, one patch after the commit."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from nodes import patches, paths
+from nodes.live.changes import Append, Change, announce, hint, user_group
+from nodes.models import MeshNode
+from nodes.patches import Json
+from threads import shapes
+from threads.engine import wakeups
+from threads.engine.witnesses import witness
+from threads.models import RUNNING, Cell, Status, Thread
+
+
+class Edit:
+    """Collects what happens to a thread whose row the current transaction has locked."""
+
+    def __init__(self, thread: Thread) -> None:
+        self.thread = thread
+        self.now = timezone.now()
+        self.appends: list[Append] = []
+        self._before = shapes.state(thread)
+        self._fields: set[str] = set()
+        self._messages: Json = {}
+
+    def set(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            if getattr(self.thread, name) != value:
+                setattr(self.thread, name, value)
+                self._fields.add(name)
+
+    def take_position(self) -> int:
+        self.set(length=self.thread.length + 1)
+        return self.thread.length - 1
+
+    def make_due(self) -> None:
+        """Have the queue run as soon as the thread is free."""
+        if self.thread.status not in RUNNING:
+            self.set(status=Status.STARTING, queued_at=self.now, retry_at=None)
+
+    def add(self, message_id: str, **fields: Any) -> Cell:
+        thread = self.thread
+        cell = Cell(
+            path=paths.checked(f"{thread.path}/{message_id}"),
+            node_type=Cell.NODE_TYPE,
+            owner_id=thread.owner_id,
+            asker_id=thread.owner_id,
+            thread_id=thread.pk,
+            message_id=message_id,
+            **fields,
+        )
+        cell.witness = witness(cell)
+        cell.save(force_insert=(MeshNode,))
+        self.show([cell])
+        return cell
+
+    def change(self, cell: Cell, **fields: Any) -> None:
+        before = shapes.message(cell)
+        for name, value in fields.items():
+            setattr(cell, name, value)
+        cell.witness, cell.version, cell.modified_at = witness(cell), cell.version + 1, self.now
+        cell.save(update_fields=[*fields, "witness", "version", "modified_at"])
+        self._patch(cell, patches.between(before, shapes.message(cell)))
+
+    def show_calls(self, cell: Cell) -> None:
+        self._patch(cell, {"tool_calls": shapes.message(cell)["tool_calls"]})
+
+    def show(self, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            self._patch(cell, shapes.message(cell))
+
+    def hide(self, message_ids: Iterable[str]) -> None:
+        self._messages |= dict.fromkeys(message_ids)
+
+    def _patch(self, cell: Cell, fields: Json) -> None:
+        if cell.branch_id is None:
+            self._messages[cell.message_id] = (self._messages.get(cell.message_id) or {}) | fields
+
+    def finish(self) -> None:
+        thread = self.thread
+        if self._fields or self._messages or self.appends:
+            self.set(version=thread.version + 1, modified_at=self.now)
+            thread.save(update_fields=self._fields)
+            patch = patches.between(self._before, shapes.state(thread))
+            if self._messages:
+                patch["messages"] = self._messages
+            announce(Change(thread.pk, thread.version, patch, self.appends))
+            self._tell_lists()
+        # Also after a no-op: a claim passes over a thread while it is locked.
+        if thread.status == Status.STARTING:
+            wakeups.work_is_due()
+
+    def _tell_lists(self) -> None:
+        thread, raised = self.thread, "active_at" in self._fields
+        claimed = self._before["status"] in RUNNING and thread.status in RUNNING
+        if raised or ("status" in self._fields and not claimed):
+            row = {"id": thread.pk, "path": thread.path, "name": thread.name}
+            row["status"] = thread.status
+            hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
+
+
+class Fenced(Exception):
+    """The round no longer holds its thread."""
+
+
+@contextmanager
+def editing(thread: Thread) -> Iterator[Edit]:
+    edit = Edit(thread)
+    yield edit
+    edit.finish()
+
+
+@contextmanager
+def under_lease(thread_id: int, epoch: int) -> Iterator[Edit]:
+    """Edit a thread on behalf of the round that was claimed with `epoch`."""
+    with transaction.atomic():
+        thread = Thread.objects.select_for_update().filter(pk=thread_id, epoch=epoch).first()
+        if thread is None:
+            raise Fenced
+        with editing(thread) as edit:
+            yield edit

@@ -1,0 +1,1 @@
+"""Runs rounds. One goes `worker` → `watcher` → `executor` (`history`, `ticks`) → `settling`."""

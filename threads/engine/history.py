@@ -1,0 +1,95 @@
+"""Loading what was said before a round: all of it, or the round fails by name."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, Error
+from django.utils.translation import gettext_lazy as _
+
+from harnesses.contract import Turn
+from nodes.live import runtime
+from threads import reading
+from threads.edits import under_lease
+from threads.engine.witnesses import turns, witness
+from threads.models import Cell, CellStatus
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+_NEEDED = ("message_id", "role", "status", "text", "enclosures", "steps", "witness")
+_TIMED_OUT = _("The history could not be loaded: message %(ids)s did not answer within %(why)s s.")
+_FAULTED = _("The history could not be loaded: the read of message %(ids)s faulted (%(why)s).")
+
+
+class Unseen(Exception):
+    """Some earlier cells could not be read. Shown in the language that is active then."""
+
+    def __init__(self, message_ids: Sequence[str], fault: Exception | None = None) -> None:
+        self._ids = ", ".join(message_ids[:10]) + (" …" if len(message_ids) > 10 else "")
+        self._fault = fault
+
+    def __str__(self) -> str:
+        if self._fault:
+            return _FAULTED % {"ids": self._ids, "why": type(self._fault).__name__}
+        return _TIMED_OUT % {"ids": self._ids, "why": f"{settings.MESH_HISTORY_SECONDS:g}"}
+
+
+async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
+    """The turns of the thread's messages ahead of position `before`."""
+    if not before:
+        return []
+    # The primary says which cells there are, and what each must hash to.
+    expected = await runtime.read(_expected, thread_id, before)
+    witnesses = {pk: digest for pk, (_id, digest) in expected.items() if digest}
+    seen: dict[int, list[Turn]] = {}
+    try:
+        async with asyncio.timeout(settings.MESH_HISTORY_SECONDS):
+            seen = await runtime.read(_listed, thread_id, before, witnesses) if witnesses else {}
+    except (TimeoutError, Error) as error:
+        log.warning("Thread %d: no listing, so the primary serves it all: %r", thread_id, error)
+
+    def unseen() -> list[int]:
+        return [pk for pk in expected if pk not in seen]
+
+    lacking: list[Cell] = []
+    try:
+        async with asyncio.timeout(settings.MESH_HISTORY_SECONDS):
+            while wanted := unseen():
+                for cell in await runtime.read(_settled, wanted):
+                    seen[cell.pk] = turns(cell)
+                    if cell.witness != (digest := witness(cell)):
+                        cell.witness = digest
+                        lacking.append(cell)
+                if unseen():  # A cell that is still streaming may yet get its outcome.
+                    await asyncio.sleep(POLL_SECONDS)
+    except (TimeoutError, Error) as error:
+        fault = None if isinstance(error, TimeoutError) else error
+        raise Unseen([expected[pk][0] for pk in unseen()], fault) from None
+    if lacking:
+        await runtime.write(_record, thread_id, epoch, lacking)
+    return [turn for pk in expected for turn in seen[pk]]
+
+
+def _expected(thread_id: int, before: int) -> dict[int, tuple[str, str]]:
+    rows = reading.current(thread_id).filter(position__lt=before).order_by("position")
+    return {row[0]: row[1:] for row in rows.values_list("pk", "message_id", "witness")}
+
+
+def _listed(thread_id: int, before: int, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
+    """The cells of one listing, which may trail, that hash to their witnesses."""
+    source = "replica" if "replica" in settings.DATABASES else DEFAULT_DB_ALIAS
+    rows = reading.current(thread_id).using(source).filter(position__lt=before)
+    cells = reading.whole(rows.exclude(status=CellStatus.STREAMING).only(*_NEEDED))
+    return {cell.pk: turns(cell) for cell in cells if witness(cell) == witnesses.get(cell.pk)}
+
+
+def _settled(cell_ids: list[int]) -> list[Cell]:
+    cells = Cell.objects.exclude(status=CellStatus.STREAMING).only(*_NEEDED)
+    return reading.whole(cells.in_bulk(cell_ids).values())
+
+
+def _record(thread_id: int, epoch: int, cells: list[Cell]) -> None:
+    with under_lease(thread_id, epoch):
+        Cell.objects.bulk_update(cells, ["witness"], batch_size=500)

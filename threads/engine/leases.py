@@ -1,0 +1,65 @@
+"""Who holds which round, by the database's clock."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from threads.engine.watcher import Lease
+from threads.models import Status, Thread, Worker
+
+RENEW_SECONDS = 1
+LEASE_SECONDS = 3
+
+
+def renew(worker_id: str) -> None:
+    """Renew all of a worker's leases in one write."""
+    until = Now() + timedelta(seconds=LEASE_SECONDS)
+    if not Worker.objects.filter(pk=worker_id).update(alive_until=until):
+        Worker.objects.create(pk=worker_id, alive_until=until)
+
+
+def held(worker_id: str) -> dict[Lease, bool]:
+    """A worker's leases, and whether each round is to stop."""
+    rows = _executing().filter(worker=worker_id).values_list("pk", "epoch", "requested_status")
+    return {Lease(pk, epoch): bool(stop) for pk, epoch, stop in rows}
+
+
+def with_live_worker() -> QuerySet[Thread]:
+    return _executing().filter(worker__in=_alive())
+
+
+def release_lapsed() -> bool:
+    """Free the rounds of dead workers for a new claim, at the cost of an attempt each."""
+    lapsed = _executing().exclude(worker="").exclude(worker__in=_alive())
+    return lapsed.exists() and _release(lapsed, crashes=F("crashes") + 1)
+
+
+def release(lease: Lease) -> None:
+    """Free a round that a live worker has let go of, which costs no attempt."""
+    _release(Thread.objects.filter(pk=lease.thread_id, epoch=lease.epoch))
+
+
+def hand_over(worker_id: str) -> None:
+    _release(_executing().filter(worker=worker_id), wait=True)
+    Worker.objects.filter(pk=worker_id).delete()
+
+
+def forget_dead_workers() -> None:
+    Worker.objects.filter(alive_until__lt=Now() - timedelta(minutes=1)).delete()
+
+
+@transaction.atomic
+def _release(threads: QuerySet[Thread], wait: bool = False, **more: object) -> bool:
+    locked = threads.select_for_update(skip_locked=not wait).order_by("pk")
+    found = Thread.objects.filter(pk__in=list(locked.values_list("pk", flat=True)))
+    return bool(found.update(worker="", epoch=F("epoch") + 1, **more))
+
+
+def _executing() -> QuerySet[Thread]:
+    return Thread.objects.filter(status=Status.EXECUTING)
+
+
+def _alive() -> QuerySet[Worker]:
+    return Worker.objects.filter(alive_until__gt=Now())

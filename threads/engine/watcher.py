@@ -1,0 +1,160 @@
+"""Claiming threads that have work due. Recovery is the same claim, of a round that has begun."""
+
+import hashlib
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db import DatabaseError, transaction
+from django.db.models import F, Q
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from harnesses import registry
+from harnesses.contract import Turn
+from threads import agents, reading
+from threads.edits import Edit, editing
+from threads.engine import journal, settling
+from threads.engine.outcome import Ending
+from threads.engine.witnesses import turns
+from threads.inputs import PICKS
+from threads.models import Cell, CellStatus, Status, Thread
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 4
+LAST = ATTEMPTS - 1  # The crashes that a round on its last attempt has behind it.
+
+
+class Lease(NamedTuple):
+    thread_id: int
+    epoch: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    crashes: int
+    cell: Cell  # The response, with the text of its finished steps only.
+    replaces: bool  # Whether viewers hold more text than that.
+    history_before: int  # The position up to which history must be loaded,
+    latest: Sequence[Turn]  # and the turns that follow it.
+
+
+def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[list[Claim], bool]:
+    """Claim up to `limit` threads, and say whether more may be due.
+
+    `neighbours` holds the crash counts of the rounds that the worker runs already.
+    """
+    claims, crashes = [], set(neighbours)
+    welcome = [count for count in range(ATTEMPTS + 1) if _may_join(count, crashes)]
+    due = (
+        Q(status=Status.STARTING)
+        | Q(status=Status.EXECUTING, worker="", crashes__in=welcome)
+        | Q(retry_at__lte=timezone.now())
+    )
+    with transaction.atomic():
+        threads = Thread.objects.select_for_update(skip_locked=True).filter(due)
+        batch = list(threads.order_by(F("queued_at").asc(nulls_first=True))[:limit])
+        progressed = False
+        for thread in batch:
+            if not _may_join(thread.crashes, crashes):
+                continue
+            try:
+                with transaction.atomic(), editing(thread) as edit:
+                    claim = _claim(edit, worker_id)
+            except DatabaseError as error:  # One bad thread must not hold up the rest.
+                log.error("Thread %d cannot be claimed: %s", thread.pk, type(error).__name__)
+                continue
+            progressed = True
+            if claim:
+                claims.append(claim)
+                crashes.add(claim.crashes)
+    return claims, progressed and len(batch) == limit
+
+
+def response_id(inputs: Sequence[Cell]) -> str:
+    """The same for the same input, and new for a message that was queued anew."""
+    drained = " ".join(f"{cell.message_id}@{cell.started_at.timestamp()}" for cell in inputs)
+    return hashlib.sha256(drained.encode()).hexdigest()[:16]
+
+
+def _may_join(crashes: int, neighbours: set[int]) -> bool:
+    """A last attempt shares no worker with another round that may have killed one."""
+    if crashes == LAST:
+        return not any(neighbours)
+    return crashes in (0, ATTEMPTS) or LAST not in neighbours
+
+
+def _claim(edit: Edit, worker_id: str) -> Claim | None:
+    thread = edit.thread
+    if thread.unwritten:
+        settling.repair(edit)
+    inputs: list[Cell] = []
+    if thread.status == Status.EXECUTING:
+        cell = _response(thread)
+    else:
+        inputs = reading.queue(thread.pk)
+        cell = _open_round(edit, inputs)
+    edit.set(status=Status.EXECUTING, queued_at=None, retry_at=None, response=cell.pk)
+    edit.set(worker=worker_id, epoch=thread.epoch + 1)
+    if ending := _ends_at_once(thread, cell):
+        settling.end_round(edit, ending)
+        return None
+    replaces = journal.rewind(edit, cell)
+    # A refused input may lie ahead of other messages. Then history supplies it, in its place.
+    before = (cell.position or 0) - len(inputs)
+    if [c.position for c in inputs] != list(range(before, before + len(inputs))):
+        before, inputs = cell.position or 0, []
+    latest = [turn for said in [*inputs, cell] for turn in turns(said)]
+    return Claim(Lease(thread.pk, thread.epoch), thread.crashes, cell, replaces, before, latest)
+
+
+def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
+    """Drain the queue into the thread, and put the response after it."""
+    thread, last = edit.thread, inputs[-1]
+    refused = _response(thread) if thread.response else None
+    if refused:
+        _make_room(edit, refused)
+    for cell in inputs:
+        position = edit.take_position() if cell.position is None else cell.position
+        edit.change(cell, status=CellStatus.COMPLETED, position=position)
+    edit.set(inputs=[cell.pk for cell in inputs])
+    picks = {name: getattr(last, name) or thread.composer.get(name, "") for name in PICKS}
+    fields = picks | {
+        "harness": registry.resolve(picks["harness"]).id,
+        "agent": picks["agent"] or agents.DEFAULT,
+        "status": CellStatus.STREAMING,
+        "language": last.language,
+        "position": edit.take_position(),
+        "started_at": edit.now,
+    }
+    if refused is None:
+        return edit.add(response_id(inputs), role="assistant", **fields)
+    unwritten = {pk: kept for pk, kept in (thread.unwritten or {}).items() if int(pk) != refused.pk}
+    edit.set(unwritten=unwritten or None)
+    edit.change(refused, error="", verdict="", finished_at=None, **fields)
+    return refused
+
+
+def _response(thread: Thread) -> Cell:
+    return reading.whole([reading.response(thread)])[0]
+
+
+def _make_room(edit: Edit, refused: Cell) -> None:
+    """Take a refused response out of the order, to follow whatever was said since."""
+    later = reading.current(edit.thread.pk).filter(position__gt=refused.position or 0)
+    for position, cell in enumerate(later.order_by("position"), refused.position or 0):
+        edit.change(cell, position=position)
+    edit.set(length=edit.thread.length - 1)
+
+
+def _ends_at_once(thread: Thread, cell: Cell) -> Ending | None:
+    if thread.requested_status:
+        return Ending(stopped=True)
+    if thread.crashes < ATTEMPTS:
+        return None
+    with translation.override(cell.language):
+        sentence = _("The round was given up: its worker died %(count)d times while running it.")
+        return Ending(error=sentence % {"count": thread.crashes})

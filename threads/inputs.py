@@ -1,0 +1,62 @@
+"""What callers send, whichever way they come in."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from nodes.inputs import Input, Label, Text
+
+MAX_TEXT = 250_000  # Characters. Even at four bytes each they fit Daphne's 1 MiB socket message.
+
+MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
+MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=128)]
+Path = Annotated[Text, Field(max_length=2000)]
+
+
+class Picks(Input):
+    harness: Label | None = None
+    agent: Label | None = None
+    model: Label | None = None
+    effort: Label | None = None
+
+    @property
+    def picks(self) -> dict[str, str]:
+        return {name: value for name in PICKS if (value := getattr(self, name))}
+
+
+PICKS = tuple(Picks.model_fields)
+
+
+class Composer(Picks):
+    """A draft, and the selection that outlasts it."""
+
+    text: MessageText = ""
+    context_path: Path | None = None
+    attachments: Annotated[list[Path], Field(max_length=50)] = []
+
+
+class Message(Composer):
+    message_id: MessageId | None = None
+
+
+class FirstMessage(Message):
+    namespace: Path | None = None
+    name: Label | None = None
+
+
+class Resubmission(Picks):
+    text: MessageText | None = None
+
+
+class DraftSubmission(Resubmission):
+    message_id: MessageId | None = None
+
+
+class FailedSubmission(Input):
+    message_id: MessageId
+    text: MessageText = ""
+    error: Annotated[Text, Field(min_length=1, max_length=10_000)]
+
+
+class Done(Input):
+    done: bool

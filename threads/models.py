@@ -1,0 +1,187 @@
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from nodes.models import MeshNode
+
+
+class Status(models.TextChoices):
+    IDLE = "idle"
+    STARTING = "starting_execution"  # Input is due, and no worker has claimed it yet.
+    EXECUTING = "executing"
+    CANCELLED = "cancelled"
+    DONE = "done"
+
+
+RUNNING = {Status.STARTING, Status.EXECUTING}
+
+
+class CellStatus(models.TextChoices):
+    QUEUED = "queued"
+    STREAMING = "streaming"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+
+UNSETTLED = {CellStatus.QUEUED, CellStatus.STREAMING}
+
+
+class CallStatus(models.TextChoices):
+    PENDING = "pending"
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+    SUCCESS = "success"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Thread(MeshNode):
+    NODE_TYPE = "Thread"
+
+    node = models.OneToOneField(
+        MeshNode, models.CASCADE, parent_link=True, primary_key=True, related_name="+"
+    )
+    status = models.CharField(max_length=20, choices=Status, db_index=True)
+    requested_status = models.CharField(max_length=20, choices=Status, blank=True)
+    summary = models.TextField(blank=True)
+    composer = models.JSONField(default=dict)
+    length = models.IntegerField(default=0)  # The position that the next message takes.
+    forks = models.JSONField(default=list)  # The earlier branches that can be returned to.
+    active_at = models.DateTimeField(default=timezone.now)  # When the owner last sent something.
+    queued_at = models.DateTimeField(null=True)  # Since when it has waited for a worker.
+
+    # The lease. A round writes only while the epoch is the one that it was claimed with.
+    epoch = models.IntegerField(default=0)
+    worker = models.CharField(max_length=32, blank=True)
+    response = models.BigIntegerField(null=True)  # The cell of the running or refused round.
+    inputs = models.JSONField(default=list)  # The cells that it drained.
+    crashes = models.IntegerField(default=0)  # Workers that died under this round.
+
+    refusals = models.IntegerField(default=0)  # Limits met in a row.
+    retry_at = models.DateTimeField(null=True)
+    # Outcomes that could not be written to their cells, by cell, until they are repaired.
+    unwritten = models.JSONField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["retry_at"], name="thread_retry", condition=models.Q(retry_at__isnull=False)
+            ),
+            models.Index(
+                fields=["node"], name="thread_repair", condition=models.Q(unwritten__isnull=False)
+            ),
+        ]
+
+
+class Cell(MeshNode):
+    """One message. It is current unless it lies in a `branch`, and queued ones have no position."""
+
+    NODE_TYPE = "ThreadMessage"
+
+    node = models.OneToOneField(
+        MeshNode, models.CASCADE, parent_link=True, primary_key=True, related_name="+"
+    )
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="cells", db_index=False)
+    branch = models.ForeignKey("Branch", models.CASCADE, null=True, related_name="cells")
+    position = models.IntegerField(null=True)
+    # The owner again, since a constraint cannot reach into the node's table.
+    asker = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False
+    )
+    message_id = models.CharField(max_length=128)
+    role = models.CharField(max_length=16)
+    status = models.CharField(max_length=16, choices=CellStatus)
+    language = models.CharField(max_length=16)
+
+    text = models.TextField(blank=True)
+    reasoning = models.TextField(blank=True)
+    context_path = models.TextField(blank=True)
+    attachments = models.JSONField(default=list)
+    enclosures = models.JSONField(default=list)  # [path, text] of those nodes when it was sent.
+    steps = models.IntegerField(default=0)  # Steps that ended in tool calls.
+    witness = models.CharField(max_length=64, blank=True)
+
+    # What a user's message picked, or what an answer ran on.
+    harness = models.CharField(max_length=255, blank=True)
+    agent = models.CharField(max_length=255, blank=True)
+    model = models.CharField(max_length=255, blank=True)
+    effort = models.CharField(max_length=255, blank=True)
+
+    verdict = models.CharField(max_length=24, blank=True)
+    error = models.TextField(blank=True)
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    started_at = models.DateTimeField(default=timezone.now)  # Queued, or began to be answered.
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("asker", "message_id", name="one_message_per_id")]
+        indexes = [
+            models.Index(fields=["thread", "position"], name="cell_order"),
+            models.Index(fields=["thread", "status"], name="cell_status"),
+        ]
+
+    @cached_property
+    def calls(self) -> list["Call"]:
+        return list(self.journal.all()) if self.steps else []
+
+
+class Chunk(models.Model):
+    """Text of a streaming cell, which replaces its field from `offset` on.
+
+    Updating the cell would rewrite the whole answer every tick. Settling folds these into it.
+    """
+
+    # No constraint: its check would make one locked cell hold up every round's tick.
+    cell = models.ForeignKey(Cell, models.CASCADE, related_name="chunks", db_constraint=False)
+    field = models.CharField(max_length=16)
+    offset = models.IntegerField()
+    text = models.TextField()
+
+
+class Call(models.Model):
+    """A tool call in a cell's journal."""
+
+    cell = models.ForeignKey(Cell, models.CASCADE, related_name="journal")
+    step = models.IntegerField()
+    # How long the cell's text and reasoning were when that step ended.
+    text_end = models.IntegerField()
+    reasoning_end = models.IntegerField()
+    call_id = models.TextField()
+    name = models.TextField()
+    arguments = models.TextField()
+    status = models.CharField(max_length=20, choices=CallStatus)
+    result = models.TextField(null=True)  # noqa: DJ001  An empty result is still a result.
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Branch(models.Model):
+    """Messages that a resubmit cut off. They go on from `after`, or from the very start."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="branches")
+    after = models.ForeignKey(Cell, models.CASCADE, null=True, related_name="+")
+    position = models.IntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Notification(models.Model):
+    """Tells the owner how a round ended. It goes with the cell that it quotes."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    cell = models.ForeignKey(Cell, models.CASCADE, related_name="+", db_constraint=False)
+    succeeded = models.BooleanField()
+    title = models.TextField()
+    preview = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Worker(models.Model):
+    """A process that runs rounds. Its one row is the lease on all the threads that name it."""
+
+    id = models.CharField(max_length=32, primary_key=True)
+    alive_until = models.DateTimeField()

@@ -1,0 +1,1 @@
+"""The chat page: `views` render it, `socket` keeps it live, and both use `rendering`."""

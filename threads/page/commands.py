@@ -1,0 +1,68 @@
+"""What the page can ask for over its socket. Each command is one of the operations."""
+
+from collections.abc import Callable
+
+from django.utils.translation import gettext as _
+
+from nodes.access import User
+from nodes.errors import BadInput
+from nodes.patches import Json
+from threads import operations, reading
+from threads.inputs import Done, DraftSubmission, FailedSubmission, Resubmission
+
+
+def _send(user: User, path: str, fields: Json) -> object:
+    return operations.submit_composer(user, path, DraftSubmission.parse(fields))
+
+
+def _resubmit(user: User, path: str, fields: Json) -> object:
+    message_id = _message_id(fields)
+    return operations.resubmit_message(user, path, message_id, Resubmission.parse(fields))
+
+
+def _retry(user: User, path: str, fields: Json) -> object:
+    """Resubmit the question that an answer follows, with what is picked now."""
+    thread = reading.find(user, path)
+    answer = reading.message(thread, _message_id(fields))
+    ahead = reading.current(thread.pk).filter(role="user", position__lt=answer.position or 0)
+    question = ahead.order_by("position").last() or answer
+    picks = {"model": thread.composer.get("model")}
+    return _resubmit(user, path, picks | {"message_id": question.message_id})
+
+
+def _delete(user: User, path: str, fields: Json) -> None:
+    operations.delete_from_message(user, path, _message_id(fields))
+
+
+def _stop(user: User, path: str, fields: Json) -> object:
+    return operations.stop_thread(user, path)
+
+
+def _done(user: User, path: str, fields: Json) -> object:
+    return operations.mark_thread_done(user, path, Done.parse(fields).done)
+
+
+def _record_failure(user: User, path: str, fields: Json) -> object:
+    return operations.record_submission_failure(user, path, FailedSubmission.parse(fields))
+
+
+def _message_id(fields: Json) -> str:
+    return str(fields.pop("message_id", ""))
+
+
+_COMMANDS: dict[str, Callable[[User, str, Json], object]] = {
+    "send": _send,
+    "draft": operations.update_composer,
+    "resubmit": _resubmit,
+    "retry": _retry,
+    "delete": _delete,
+    "stop": _stop,
+    "done": _done,
+    "record_failure": _record_failure,
+}
+
+
+def perform(action: str, user: User, path: str, fields: Json) -> object:
+    if action not in _COMMANDS:
+        raise BadInput(_("There is no action “%(action)s”.") % {"action": action[:50]})
+    return _COMMANDS[action](user, path, fields)

@@ -1,0 +1,103 @@
+"""What one viewer's page is sent for a thread's changes: HTMX partials, and splices of text."""
+
+import json
+from collections.abc import Iterator
+
+from django.utils.html import format_html
+
+from nodes import patches
+from nodes.live.changes import Append, Change
+from nodes.markdown.render import render
+from nodes.markdown.stream import MarkdownStream
+from nodes.patches import Json
+from threads.models import RUNNING, UNSETTLED, Status
+from threads.page import rendering
+
+
+def swap(target: str, how: str, html: str = "") -> str:
+    """`target` is an element's id, and `html` comes from a template."""
+    return format_html('<hx-partial id="{}" hx-swap="{}">{}</hx-partial>', target, how, html)
+
+
+def data(**fields: object) -> str:
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+
+
+class ThreadFrames:
+    """Holds the thread's state and its unsettled messages, which is all that deltas touch."""
+
+    def __init__(self, document: Json) -> None:
+        self._thread = {key: value for key, value in document.items() if key != "messages"}
+        self._open = {k: m for k, m in document["messages"].items() if m["status"] in UNSETTLED}
+        self._streams: dict[tuple[str, str], MarkdownStream] = {}
+
+    @staticmethod
+    def everything(document: Json) -> str:
+        return (
+            swap("header", "innerMorph", rendering.header(document))
+            + swap("conversation", "innerMorph", rendering.conversation(document))
+            + swap("activity", "innerMorph", rendering.activity(document))
+        )
+
+    def can_show(self, change: Change) -> bool:
+        """False for a cut, or a change to a settled message: those take a new snapshot."""
+        messages = change.patch.get("messages", {})
+        return (
+            "branches" not in change.patch
+            and all(new and (key in self._open or "id" in new) for key, new in messages.items())
+            and all(append.id in self._open for append in change.appends)
+        )
+
+    def show(self, change: Change) -> Iterator[str]:
+        patch = dict(change.patch)
+        messages = patch.pop("messages", {})
+        for append in change.appends:
+            self._write(append)
+            if append.id not in messages:  # Or else the whole message follows.
+                yield self._splice(append)
+        if not change.patch:
+            return
+        before, self._thread = self._thread, patches.apply(self._thread, patch)
+        html = "".join(self._message(key, fields) for key, fields in messages.items())
+        if (before["status"] == Status.DONE) != (self._thread["status"] == Status.DONE):
+            html += swap("header", "innerMorph", rendering.header(self._thread))
+        if _activity(before) != _activity(self._thread):
+            html += swap("activity", "innerMorph", rendering.activity(self._thread))
+        if html:
+            yield html
+        if "composer" in patch:
+            yield data(draft=self._thread["composer"])
+
+    def _write(self, append: Append) -> None:
+        message = self._open[append.id]
+        if append.offset != len(message[append.field]):
+            self._streams.pop((append.id, append.field), None)
+        message[append.field] = message[append.field][: append.offset] + append.text
+
+    def _splice(self, append: Append) -> str:
+        key, text, frame = (append.id, append.field), append.text, {}
+        if key not in self._streams:
+            markdown = rendering.answer_html if append.field == "text" else render
+            self._streams[key] = MarkdownStream(markdown)
+            text, frame["anew"] = self._open[append.id][append.field], 1
+        splice = self._streams[key].add(text)
+        if splice.open is not None:
+            frame["open"] = splice.open
+        return data(to=f"{append.field}-{append.id}", drop=splice.drop, html=splice.html, **frame)
+
+    def _message(self, key: str, fields: Json) -> str:
+        before = self._open.pop(key, None)
+        message = patches.apply(before, fields)
+        if message["status"] in UNSETTLED:
+            self._open[key] = message
+        for field in ("text", "reasoning"):
+            self._streams.pop((key, field), None)
+        html, element = rendering.message(message, self._thread), f"message-{key}"
+        if before and "position" not in fields:
+            return swap(element, "outerMorph", html)
+        place = swap("messages" if "position" in message else "queue", "beforeend", html)
+        return swap(element, "delete") + place if before else place
+
+
+def _activity(thread: Json) -> tuple[object, ...]:
+    return thread["status"] in RUNNING, thread.get("requested_status"), thread.get("retry_at")

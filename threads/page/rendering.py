@@ -1,0 +1,85 @@
+"""The page's parts as HTML. First load and live updates use the same templates."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString, mark_safe
+
+from nodes.access import User
+from nodes.markdown.render import render
+from nodes.patches import Json
+from threads import reading, shapes
+from threads.engine.outcome import split_summary
+from threads.models import RUNNING, CellStatus, Status
+
+WINDOW = 50  # Messages, and threads in the list, that load at a time.
+
+
+def answer_html(text: str, *, streaming: bool = True) -> str:
+    return render(split_summary(text, streaming=streaming)[0])
+
+
+def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeString:
+    context: Json = {"message": message, "thread": thread, "read_only": read_only}
+    context["branches"] = [
+        branch["id"]
+        for branch in thread["branches"]
+        if branch["position"] == message.get("position")
+    ]
+    if message["role"] == "user":
+        return render_to_string("chat/question.html", context)
+    streaming = message["status"] == CellStatus.STREAMING
+    started = datetime.fromisoformat(message["started_at"])
+    context |= {
+        "text": mark_safe(answer_html(message["text"], streaming=streaming)),
+        "reasoning": mark_safe(render(message["reasoning"])),
+        "streaming": streaming,
+        "clock": f"{started:%H:%M:%S}",
+    }
+    if finished := message.get("finished_at"):
+        context["seconds"] = (datetime.fromisoformat(finished) - started).total_seconds()
+    return render_to_string("chat/answer.html", context)
+
+
+def messages(shown: Iterable[Json], thread: Json, *, read_only: bool = False) -> SafeString:
+    """Messages in order, after a link to those ahead of them."""
+    shown = list(shown)
+    html = "".join(message(each, thread, read_only=read_only) for each in shown)
+    if shown and shown[0]["position"] and not read_only:
+        link = {"thread": thread, "before": shown[0]["position"]}
+        html = render_to_string("chat/earlier.html", link) + html
+    return mark_safe(html)
+
+
+def conversation(document: Json) -> SafeString:
+    everything = document["messages"].values()
+    placed = (each for each in everything if each["position"] is not None)
+    queued = (message(each, document) for each in everything if each["position"] is None)
+    parts = {"messages": messages(placed, document), "queue": mark_safe("".join(queued))}
+    return render_to_string("chat/conversation.html", parts)
+
+
+def header(thread: Json) -> SafeString:
+    return render_to_string("chat/header.html", {"thread": thread})
+
+
+def activity(thread: Json) -> SafeString:
+    context = {"thread": thread, "running": thread["status"] in RUNNING}
+    return render_to_string("chat/activity.html", context)
+
+
+def thread_row(row: Json, open_path: str) -> SafeString:
+    context = {"row": row, "url": shapes.page_url(row["path"]), "open": row["path"] == open_path}
+    return render_to_string("chat/thread_row.html", context | {"running": row["status"] in RUNNING})
+
+
+def thread_list(user: User, open_path: str, *, done: bool = False, skip: int = 0) -> SafeString:
+    threads = reading.listed(user)
+    threads = threads.filter(status=Status.DONE) if done else reading.still_open(threads)
+    ordered = threads.order_by("-active_at").values("id", "path", "name", "status")
+    rows: Sequence[Json] = [dict(row) for row in ordered[skip : skip + WINDOW + 1]]
+    html = "".join(thread_row(row, open_path) for row in rows[:WINDOW])
+    if len(rows) > WINDOW:
+        html += render_to_string("chat/older.html", {"done": done, "skip": skip + WINDOW})
+    return mark_safe(html)

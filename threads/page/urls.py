@@ -1,0 +1,15 @@
+from django.urls import path
+
+from threads.page import views
+
+CHAT = "chat/<node:path>"
+
+urlpatterns = [
+    path("", views.new_chat, name="new-chat"),
+    path("chats/<int:skip>", views.thread_list, name="thread-list"),
+    path("notifications", views.notifications, name="notifications"),
+    path(f"{CHAT}/-/before/<int:before>", views.earlier_messages, name="earlier-messages"),
+    path(f"{CHAT}/-/branches/<int:branch_id>", views.branch, name="branch"),
+    path(f"{CHAT}/-/delete", views.delete, name="delete-chat"),
+    path(CHAT, views.chat, name="chat"),
+]

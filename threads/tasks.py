@@ -1,0 +1,36 @@
+"""What Celery does for threads. Its messages are hints: the database decides who runs what."""
+
+from typing import Any
+
+from celery import bootsteps, shared_task
+
+from threads.engine import wakeups, watchdog
+from threads.engine.worker import RoundWorker
+
+
+@shared_task(name="threads.wake")
+def wake() -> None:
+    if wakeups.wake_local_worker:
+        wakeups.wake_local_worker()
+
+
+@shared_task(name="threads.patrol")
+def patrol() -> None:
+    watchdog.patrol()
+
+
+class RunRounds(bootsteps.StartStopStep):
+    """Makes every Celery worker run rounds, on one event loop beside its pool."""
+
+    rounds: RoundWorker | None = None
+
+    def start(self, parent: Any) -> None:
+        self.rounds = RoundWorker()
+        self.rounds.start()
+
+    def close(self, parent: Any) -> None:
+        """The first thing that a shutdown does, warm or cold."""
+        if rounds := self.rounds:
+            self.rounds = None
+            rounds.stop()
+            wakeups.wake_any_worker()
