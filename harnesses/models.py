@@ -15,7 +15,7 @@ class Provider(db.Model):
 
     @property
     def key(self) -> str:
-        """Empty once MESH_SECRET_KEY has changed, so that the provider's refusal says what to do."""
+        """Empty once MESH_SECRET_KEY has changed. The provider's refusal then says what to do."""
         try:
             return _cipher().decrypt(self.encrypted_key).decode()
         except InvalidToken:

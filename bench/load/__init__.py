@@ -1,0 +1,1 @@
+"""Chat servers side by side, on the same paced answers."""
