@@ -30,9 +30,9 @@ def free_id(cell: Cell) -> None:
 
 def bring_back(edit: Edit, branch: Branch) -> None:
     set_aside(edit, branch.position)
-    cells = reading.whole(branch.cells.order_by("position"))
     branch.cells.update(branch=None)
     branch.delete()
+    cells = reading.whole(reading.current(edit.thread.pk).filter(position__gte=branch.position))
     edit.show(cells)
     edit.set(length=branch.position + len(cells))
     relist(edit)

@@ -14,7 +14,7 @@ from nodes.patches import Json
 from threads import shapes
 from threads.engine import wakeups
 from threads.engine.witnesses import witness
-from threads.models import RUNNING, Cell, Status, Thread
+from threads.models import RUNNING, Cell, CellStatus, Status, Thread
 
 
 class Edit:
@@ -42,6 +42,16 @@ class Edit:
         """Have the queue run as soon as the thread is free."""
         if self.thread.status not in RUNNING:
             self.set(status=Status.STARTING, queued_at=self.now, retry_at=None)
+
+    def run_queue(self) -> None:
+        if self.thread.cells.filter(status=CellStatus.QUEUED).exists():
+            self.make_due()
+
+    def drain(self, queued: Iterable[Cell]) -> None:
+        """Take messages out of the queue and into the thread."""
+        for cell in queued:
+            position = self.take_position() if cell.position is None else cell.position
+            self.change(cell, status=CellStatus.COMPLETED, position=position)
 
     def add(self, message_id: str, **fields: Any) -> Cell:
         thread = self.thread
@@ -102,6 +112,12 @@ class Edit:
             row = {"id": thread.pk, "path": thread.path, "name": thread.name}
             row["status"] = thread.status
             hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
+
+
+def refuse_locked(cell: Cell) -> None:
+    """Fail now rather than wait with the thread locked. The lock is not the engine's, since its
+    writers all hold the thread."""
+    Cell.objects.select_for_update(nowait=True).only("version").get(pk=cell.pk)
 
 
 class Fenced(Exception):

@@ -7,9 +7,10 @@ from pydantic import Field
 from nodes.inputs import Input, Label, Text
 
 MAX_TEXT = 250_000  # Characters. Even at four bytes each they fit Daphne's 1 MiB socket message.
+MAX_ID = 128
 
 MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
-MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=128)]
+MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=MAX_ID)]
 Path = Annotated[Text, Field(max_length=2000)]
 
 

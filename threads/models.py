@@ -109,6 +109,8 @@ class Cell(MeshNode):
     agent = models.CharField(max_length=255, blank=True)
     model = models.CharField(max_length=255, blank=True)
     effort = models.CharField(max_length=255, blank=True)
+    # What an answer asks for. The name that a provider reports may not be one that it accepts.
+    requested_model = models.CharField(max_length=255, blank=True)
 
     verdict = models.CharField(max_length=24, blank=True)
     error = models.TextField(blank=True)

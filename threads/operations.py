@@ -23,8 +23,9 @@ from nodes.models import MeshNode
 from nodes.patches import Json
 from threads import branches, composers, reading
 from threads.edits import Edit, editing
-from threads.engine import outcome, settling, wakeups
+from threads.engine import outcome, settling, wakeups, watcher
 from threads.inputs import (
+    MAX_ID,
     PICKS,
     Composer,
     DraftSubmission,
@@ -57,6 +58,7 @@ def start_thread(user: User, message: FirstMessage) -> Thread:
             status=Status.IDLE,
             composer=composers.default_picks(user),
         )
+        paths.checked(f"{thread.path}/{'x' * MAX_ID}")  # Every later message must fit under it.
         try:
             with transaction.atomic():
                 thread.save(force_insert=(MeshNode,))
@@ -82,7 +84,7 @@ def submit_message(user: User, path: str, message: Message) -> Thread:
 def submit_composer(user: User, path: str, submission: DraftSubmission) -> Thread:
     """Send the draft, or `text` in its place, and empty it. A new chat's draft starts a thread."""
     given = submission.model_dump(exclude_none=True)
-    if not submission.text:
+    if not (submission.text or "").strip():
         given.pop("text", None)
     if composers.is_composer(user, path):
         with transaction.atomic():
@@ -161,6 +163,7 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
             edit.set(length=cell.position)
         edit.hide(doomed.values_list("message_id", flat=True))
         doomed.delete()
+        settling.forget_deleted(edit)
         branches.relist(edit)
         if cell.position is not None or thread.status == Status.STARTING:
             _after_cut(edit)
@@ -180,12 +183,15 @@ def stop_thread(user: User, path: str) -> Thread:
     """Ask the running round to stop, or end the wait for a limit to lift."""
     with _edit(user, path) as edit:
         thread = edit.thread
-        if thread.status in RUNNING:
+        if thread.status == Status.STARTING:
+            watcher.stop_unclaimed(edit)
+        elif thread.status == Status.EXECUTING:
             edit.set(requested_status=Status.CANCELLED)
             wakeups.tell_round(thread, "stop")
         elif thread.retry_at:
             settling.give_up_waiting(edit)
             edit.set(status=Status.CANCELLED)
+            edit.run_queue()
     return edit.thread
 
 
@@ -195,6 +201,7 @@ def mark_thread_done(user: User, path: str, done: bool) -> Thread:
             raise Conflict(_("A round is running. Stop it, or wait for it to end."))
         if done:
             settling.give_up_waiting(edit)
+            edit.drain(reading.queue(edit.thread.pk))  # What waited behind a limit is kept as sent.
             edit.set(status=Status.DONE)
         elif edit.thread.status == Status.DONE:
             edit.set(status=Status.IDLE, active_at=edit.now)
@@ -262,9 +269,8 @@ def _after_cut(edit: Edit) -> None:
     last = reading.current(thread.pk).filter(role="assistant").order_by("position").last()
     edit.set(summary=outcome.summary_of(last.status, last.text, last.error) if last else "")
     if thread.status == Status.STARTING:
-        edit.set(status=Status.IDLE, requested_status="", queued_at=None)
-    if thread.cells.filter(status=CellStatus.QUEUED).exists():
-        edit.make_due()
+        edit.set(status=Status.IDLE, queued_at=None)
+    edit.run_queue()
 
 
 def _place(user: User, namespace: str | None) -> tuple[str, str]:

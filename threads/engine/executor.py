@@ -96,8 +96,10 @@ class Round:
         try:
             async with asyncio.timeout(seconds) as limit:
                 earlier = await history.load(*self.lease, claim.history_before)
-                task = Task(instructions, [*earlier, *claim.latest], model=cell.model or None)
-                end = await self._follow(task)
+                said = [*earlier, *claim.latest]
+                end = await self._follow(
+                    Task(instructions, said, model=cell.requested_model or None)
+                )
         except history.Unseen as unseen:
             return self._failure(partial(str, unseen))
         except TimeoutError:

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error
@@ -21,6 +23,9 @@ POLL_SECONDS = 0.1
 _NEEDED = ("message_id", "role", "status", "text", "enclosures", "steps", "witness")
 _TIMED_OUT = _("The history could not be loaded: message %(ids)s did not answer within %(why)s s.")
 _FAULTED = _("The history could not be loaded: the read of message %(ids)s faulted (%(why)s).")
+
+# Threads of its own, so that a replica that hangs cannot hold up the reads of the primary.
+_listers = ThreadPoolExecutor(3, "list", runtime.leave_pool)
 
 
 class Unseen(Exception):
@@ -43,12 +48,7 @@ async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
     # The primary says which cells there are, and what each must hash to.
     expected = await runtime.read(_expected, thread_id, before)
     witnesses = {pk: digest for pk, (_id, digest) in expected.items() if digest}
-    seen: dict[int, list[Turn]] = {}
-    try:
-        async with asyncio.timeout(settings.MESH_HISTORY_SECONDS):
-            seen = await runtime.read(_listed, thread_id, before, witnesses) if witnesses else {}
-    except (TimeoutError, Error) as error:
-        log.warning("Thread %d: no listing, so the primary serves it all: %r", thread_id, error)
+    seen = await _listing(thread_id, before, witnesses) if witnesses else {}
 
     def unseen() -> list[int]:
         return [pk for pk in expected if pk not in seen]
@@ -73,8 +73,21 @@ async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
 
 
 def _expected(thread_id: int, before: int) -> dict[int, tuple[str, str]]:
-    rows = reading.current(thread_id).filter(position__lt=before).order_by("position")
-    return {row[0]: row[1:] for row in rows.values_list("pk", "message_id", "witness")}
+    cells = reading.current(thread_id).filter(position__lt=before).order_by("position")
+    rows = cells.values_list("pk", "message_id", "witness", "position")
+    if gaps := sorted(set(range(before)) - {row[3] for row in rows}):
+        raise Unseen([f"#{position + 1}" for position in gaps], Cell.DoesNotExist())
+    return {row[0]: row[1:3] for row in rows}
+
+
+async def _listing(thread_id: int, before: int, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
+    work = partial(_listed, thread_id, before, witnesses)
+    listed = asyncio.get_running_loop().run_in_executor(_listers, runtime.reconnecting, work)
+    try:
+        return await asyncio.wait_for(listed, settings.MESH_HISTORY_SECONDS)
+    except (TimeoutError, Error) as error:
+        log.warning("Thread %d: no listing, so the primary serves it all: %r", thread_id, error)
+        return {}
 
 
 def _listed(thread_id: int, before: int, witnesses: dict[int, str]) -> dict[int, list[Turn]]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from nodes.live.changes import Append, hint, user_group
 from nodes.patches import Json
 from threads import reading, shapes
-from threads.edits import Edit, under_lease
+from threads.edits import Edit, refuse_locked, under_lease
 from threads.engine import outcome, wakeups
 from threads.engine.outcome import FINISHED, Ending
 from threads.models import CallStatus, Cell, CellStatus, Notification, Status
@@ -35,15 +35,17 @@ def end_round(
     """Give the running round's cell its outcome, and free the thread."""
     thread = edit.thread
     cell = reading.response(thread)
-    text, reasoning = reading.written(cell, last)
+    # Viewers get the text as appends, so it stays out of the cell's patch.
+    text, reasoning = cell.text, cell.reasoning = reading.written(cell, last)
     with translation.override(cell.language):
         result = _judge(ending, text, cell) | {"text": text, "reasoning": reasoning} | (usage or {})
         summary = outcome.summary_of(result["status"], text, result["error"])
         if not (ending.retry_seconds is not None and thread.refusals):  # Said once already.
             _notify(edit, cell, result["status"] == CellStatus.COMPLETED, summary)
-    edit.appends += last
     result["finished_at"] = edit.now.isoformat()
-    if not _write_outcome(edit, cell, result):
+    if _write_outcome(edit, cell, result):
+        edit.appends += last
+    else:
         edit.set(unwritten=(thread.unwritten or {}) | {str(cell.pk): result})
     stop_requested = ending.stopped or thread.requested_status
     edit.set(
@@ -58,8 +60,7 @@ def end_round(
         _requeue(edit, ending.retry_seconds)
     else:
         edit.set(response=None, refusals=0)
-        if thread.cells.filter(status=CellStatus.QUEUED).exists():
-            edit.make_due()
+        edit.run_queue()
 
 
 def interrupt(edit: Edit) -> None:
@@ -86,6 +87,13 @@ def repair(edit: Edit) -> None:
     edit.set(unwritten={str(pk): results[str(pk)] for pk in failed} or None)
 
 
+def forget_deleted(edit: Edit) -> None:
+    """An outcome that awaits repair holds its cell's text, so it goes with the cell."""
+    if results := edit.thread.unwritten:
+        left = Cell.objects.filter(pk__in=results).values_list("pk", flat=True)
+        edit.set(unwritten={str(pk): results[str(pk)] for pk in left} or None)
+
+
 def _judge(ending: Ending, text: str, cell: Cell) -> Json:
     if ending.stopped:
         calls = [c.status if c.status in FINISHED else CallStatus.CANCELLED for c in cell.calls]
@@ -102,13 +110,12 @@ def _write_outcome(edit: Edit, cell: Cell, result: Json) -> bool:
     statuses = fields.pop("calls")
     try:
         with transaction.atomic():  # A savepoint: the thread settles even if this fails.
+            refuse_locked(cell)
             cell.chunks.all().delete()
             for call, status in zip(cell.calls, statuses, strict=True):
                 if call.status != status:
                     call.status = status
                     call.save(update_fields=["status"])
-            # Viewers have the text already, so it stays out of the patch.
-            cell.text, cell.reasoning = fields["text"], fields["reasoning"]
             edit.change(cell, **fields)
     except DatabaseError as error:
         log.warning("Cell %d was not written, and awaits repair: %s", cell.pk, type(error).__name__)

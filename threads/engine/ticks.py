@@ -110,7 +110,8 @@ def store(texts: Mapping[Lease, Sequence[Append]]) -> dict[Lease, bool]:
                 [connection.ops.adapt_datetimefield_value(timezone.now()), *changed],
             )
             cursor.executemany(
-                'INSERT INTO threads_chunk (cell_id, field, "offset", text) VALUES (%s, %s, %s, %s)',
+                'INSERT INTO threads_chunk (cell_id, field, "offset", text)'
+                " VALUES (%s, %s, %s, %s)",
                 chunks,
             )
     announce(*changes)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db import DatabaseError, transaction
+from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from harnesses import registry
 from harnesses.contract import Turn
 from threads import agents, reading
-from threads.edits import Edit, editing
+from threads.edits import Edit, editing, refuse_locked
 from threads.engine import journal, settling
 from threads.engine.outcome import Ending
 from threads.engine.witnesses import turns
@@ -64,7 +64,7 @@ def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[
             try:
                 with transaction.atomic(), editing(thread) as edit:
                     claim = _claim(edit, worker_id)
-            except DatabaseError as error:  # One bad thread must not hold up the rest.
+            except Exception as error:  # One bad thread must not hold up the rest.
                 log.error("Thread %d cannot be claimed: %s", thread.pk, type(error).__name__)
                 continue
             progressed = True
@@ -72,6 +72,12 @@ def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[
                 claims.append(claim)
                 crashes.add(claim.crashes)
     return claims, progressed and len(batch) == limit
+
+
+def stop_unclaimed(edit: Edit) -> None:
+    """End a round that no worker has yet: it may wait long, and take later messages with it."""
+    edit.set(requested_status=Status.CANCELLED)
+    _claim(edit, worker_id="")
 
 
 def response_id(inputs: Sequence[Cell]) -> str:
@@ -116,15 +122,15 @@ def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
     thread, last = edit.thread, inputs[-1]
     refused = _response(thread) if thread.response else None
     if refused:
+        refuse_locked(refused)
         _make_room(edit, refused)
-    for cell in inputs:
-        position = edit.take_position() if cell.position is None else cell.position
-        edit.change(cell, status=CellStatus.COMPLETED, position=position)
+    edit.drain(inputs)
     edit.set(inputs=[cell.pk for cell in inputs])
     picks = {name: getattr(last, name) or thread.composer.get(name, "") for name in PICKS}
     fields = picks | {
         "harness": registry.resolve(picks["harness"]).id,
         "agent": picks["agent"] or agents.DEFAULT,
+        "requested_model": picks["model"],
         "status": CellStatus.STREAMING,
         "language": last.language,
         "position": edit.take_position(),

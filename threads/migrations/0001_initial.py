@@ -77,6 +77,7 @@ class Migration(migrations.Migration):
                 ("agent", models.CharField(blank=True, max_length=255)),
                 ("model", models.CharField(blank=True, max_length=255)),
                 ("effort", models.CharField(blank=True, max_length=255)),
+                ("requested_model", models.CharField(blank=True, max_length=255)),
                 ("verdict", models.CharField(blank=True, max_length=24)),
                 ("error", models.TextField(blank=True)),
                 ("input_tokens", models.BigIntegerField(null=True)),
