@@ -1,6 +1,7 @@
 """Settings come from the environment. docs/settings.md describes each variable."""
 
 import hashlib
+import logging
 import math
 import os
 from pathlib import Path
@@ -45,7 +46,15 @@ def postgresql(name: str) -> dict[str, Any]:
         "options": f"{limits} {given.get('options', '')}",
         "pool": {"min_size": 1, "max_size": 8, "timeout": 10, "reconnect_timeout": 2},
     }
-    return database | {"CONN_HEALTH_CHECKS": True}
+    return database | {"ENGINE": "meshsite.postgresql"}
+
+
+def without_path(record: logging.LogRecord) -> bool:
+    """A request's path holds a thread's first words, so the log names its route."""
+    match = getattr(getattr(record, "request", None), "resolver_match", None)
+    status = getattr(record, "status_code", "an error")
+    record.msg, record.args = "Answered %s with %s", (match.route if match else "a request", status)
+    return True
 
 
 # The mode
@@ -207,6 +216,10 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    # A refused request would be logged with its path, which holds a thread's first words.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},  # A refused request is no news.
+        "django.request": {"filters": [without_path]},
+        # It would log a traceback every second that Redis is down. Publishing reports that once.
+        "channels_redis.pubsub": {"level": "CRITICAL"},
+    },
 }

@@ -76,6 +76,7 @@ class _Outbox:
     def __init__(self) -> None:
         self._letters: deque[tuple[str, Json]] = deque(maxlen=20_000)
         self._sending: asyncio.Task[None] | None = None
+        self._failing = False
 
     def post(self, letters: list[tuple[str, Json]]) -> None:
         self._letters.extend(letters)
@@ -87,8 +88,11 @@ class _Outbox:
         try:
             while self._letters:
                 await channels.group_send(*self._letters.popleft())
+                self._failing = False
         except Exception as error:
-            log.warning("Dropped live updates, which viewers will catch up on: %r", error)
+            if not self._failing:
+                log.warning("Dropping live updates, which viewers will catch up on: %s", error)
+            self._failing = True
             self._letters.clear()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import select
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -79,7 +80,19 @@ async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
 def reconnecting(work: Callable[[], T]) -> T:
     """Run `work` on a long-lived thread, which keeps its connection until that breaks."""
     try:
+        for connection in connections.all(initialized_only=True):
+            if connection.vendor == "postgresql" and _hung_up(connection.connection):
+                connection.close()
         return work()
     except OUTAGE:
         connections.close_all()
         raise
+
+
+def _hung_up(idle: Any) -> bool:
+    """An idle connection has nothing to read but the server's goodbye. Looking costs no query."""
+    if idle is None or idle.closed:
+        return True
+    socket = select.poll()
+    socket.register(idle, select.POLLIN)
+    return bool(socket.poll(0))
