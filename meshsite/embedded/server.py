@@ -8,14 +8,20 @@ from collections.abc import Callable
 
 import uvloop
 from celery.beat import Service
+from django.conf import settings
+from django.db import connections
 from twisted.internet import asyncioreactor
 
 from meshsite.celery import app
 from nodes.live import runtime
+from threads.engine import leases
 
 
 def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
     """Run until SIGINT or SIGTERM. Returns False if the address could not be listened on."""
+    if not settings.CLUSTER:  # This process holds the data folder, so any other worker is dead.
+        leases.release_all()
+        connections.close_all()
     loop = uvloop.new_event_loop()
     asyncioreactor.install(loop)  # type: ignore[no-untyped-call]
     runtime.adopt(loop)

@@ -36,6 +36,12 @@ def release_lapsed() -> bool:
     return lapsed.exists() and _release(lapsed, crashes=F("crashes") + 1)
 
 
+def release_all() -> None:
+    """For a process that knows itself to be the only one, and so need not wait for a lapse."""
+    Worker.objects.all().delete()
+    release_lapsed()
+
+
 def release(lease: Lease) -> None:
     """Free a round that a live worker has let go of, which costs no attempt."""
     _release(Thread.objects.filter(pk=lease.thread_id, epoch=lease.epoch))
