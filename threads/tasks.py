@@ -3,6 +3,7 @@
 from typing import Any
 
 from celery import bootsteps, shared_task
+from celery.apps import worker as command
 
 from threads.engine import wakeups, watchdog
 from threads.engine.worker import RoundWorker
@@ -25,6 +26,8 @@ class RunRounds(bootsteps.StartStopStep):
     rounds: RoundWorker | None = None
 
     def start(self, parent: Any) -> None:
+        if isinstance(parent, command.Worker):  # Celery would report a clean Ctrl-C as a failure.
+            command.install_worker_int_handler(parent, exitcode=0)  # type: ignore[attr-defined]
         self.rounds = RoundWorker()
         self.rounds.start()
 
