@@ -55,6 +55,7 @@ class Process:
 
     def start(self) -> None:
         with self.log.open("ab") as output:
+            self.started_at, self._log_start = time.time(), output.tell()
             self._child = subprocess.Popen(
                 self.command,
                 cwd=self.log.parent,
@@ -77,6 +78,11 @@ class Process:
     @property
     def output(self) -> str:
         return self.log.read_text(errors="replace")
+
+    @property
+    def latest_output(self) -> str:
+        """Since it was last started."""
+        return self.log.read_bytes()[self._log_start :].decode(errors="replace")
 
     def wait_until(self, ready: Callable[[], object], seconds: float = 180) -> None:
         until(lambda: not self.running or ready(), seconds)

@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from bench.rig.services import Postgres, Redis
 
 ROOT = Path(__file__).resolve().parents[2]
 MODES = ("embedded", "cluster")
+_CELERY = ("-m", "celery", "-A", "meshsite")
 
 # Many users at once, each signed in, without a process or a password hash for each.
 _MAKE_ACCOUNTS = """
@@ -79,8 +81,23 @@ class Site:
         self._cleanup.close()
 
     def wait(self) -> None:
-        for web, url in zip(self.webs, self.urls, strict=True):
-            web.wait_until(lambda: _healthy(url))  # noqa: B023  Called before the loop goes on.
+        for web in self.webs:
+            self.wait_for(web)
+
+    def wait_for(self, process: Process) -> None:
+        """Wait until one of the site's processes, which was just started, is at work."""
+        if process in self.webs:
+            process.wait_until(lambda: _healthy(self.urls[self.webs.index(process)]))
+        elif process in self.workers:
+            process.wait_until(lambda: self._has_renewed(process))
+        elif process is self.beat:
+            process.wait_until(lambda: "Configuration ->" in process.latest_output)
+        else:
+            (self.redis if process is self.redis.process else self.postgres).wait()
+
+    def add_worker(self) -> Process:
+        self.wait_for(worker := self._spawn_worker())
+        return worker
 
     def manage(self, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
@@ -119,22 +136,32 @@ class Site:
         for port in self.ports:
             daphne = ["-m", "daphne", "-p", port, "meshsite.asgi:application"]
             self.webs.append(self._spawn(f"web{len(self.webs)}", *daphne))
-        celery = ["-m", "celery", "-A", "meshsite"]
-        for number in range(self._worker_count):
-            self.workers.append(
-                self._spawn(f"worker{number}", *celery, "worker", "-n", f"w{number}")
-            )
-        self.beat = self._spawn("beat", *celery, "beat")
-        self.beat.wait_until(lambda: "Configuration ->" in self.beat.output)
-        with psycopg.connect(self.env["DATABASE_URL"], autocommit=True) as database:
-            for worker in self.workers:
-                worker.wait_until(
-                    lambda: database.execute("TABLE threads_worker").rowcount == len(self.workers)
-                )
+        for _ in range(self._worker_count):
+            self._spawn_worker()
+        self.beat = self._spawn("beat", *_CELERY, "beat")
+        for process in [self.beat, *self.workers]:
+            self.wait_for(process)
+
+    def _spawn_worker(self) -> Process:
+        name = f"worker{len(self.workers)}"
+        self.workers.append(self._spawn(name, *_CELERY, "worker", "-n", name))
+        return self.workers[-1]
+
+    def _has_renewed(self, worker: Process) -> bool:
+        """Whether it holds a lease, as seen from the last statement on its connections."""
+        renewals = (
+            "SELECT FROM pg_stat_activity WHERE application_name = %s AND state = 'idle'"
+            " AND query LIKE '%%\"alive_until\"%%' AND backend_start > to_timestamp(%s)"
+        )
+        with suppress(psycopg.OperationalError), psycopg.connect(self.postgres.url()) as database:
+            if database.execute(renewals, [worker.log.stem, worker.started_at]).rowcount:
+                return True
+        time.sleep(0.2)  # Each look costs PostgreSQL a process.
+        return False
 
     def _spawn(self, name: str, *arguments: object) -> Process:
         command = [sys.executable, "-u", *map(str, arguments)]
-        process = Process(command, self.folder / f"{name}.log", self.env)
+        process = Process(command, self.folder / f"{name}.log", self.env | {"PGAPPNAME": name})
         self._cleanup.callback(process.stop)
         self.processes.append(process)
         return process
