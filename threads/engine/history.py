@@ -54,10 +54,15 @@ async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
         return [pk for pk in expected if pk not in seen]
 
     lacking: list[Cell] = []
+    outage: Exception | None = None
     try:
         async with asyncio.timeout(settings.MESH_HISTORY_SECONDS):
             while wanted := unseen():
-                for cell in await runtime.read(_settled, wanted):
+                try:
+                    cells, outage = await runtime.read(_settled, wanted), None
+                except runtime.OUTAGE as error:  # A connection may date from before a restart.
+                    cells, outage = [], error
+                for cell in cells:
                     seen[cell.pk] = turns(cell)
                     if cell.witness != (digest := witness(cell)):
                         cell.witness = digest
@@ -65,7 +70,7 @@ async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
                 if unseen():  # A cell that is still streaming may yet get its outcome.
                     await asyncio.sleep(POLL_SECONDS)
     except (TimeoutError, Error) as error:
-        fault = None if isinstance(error, TimeoutError) else error
+        fault = outage if isinstance(error, TimeoutError) else error
         raise Unseen([expected[pk][0] for pk in unseen()], fault) from None
     if lacking:
         await runtime.write(_record, thread_id, epoch, lacking)
