@@ -26,6 +26,10 @@ class Api(httpx2.Client):
         """Start a thread, and wait for its round to end."""
         return self.start(text, **options).settled()
 
+    @property
+    def notifications(self):
+        return self.get("/notifications").raise_for_status().json()["results"]
+
     @contextmanager
     def events(self, address):
         """An iterator of (name, data) over a stream of server-sent events."""
@@ -63,6 +67,19 @@ class Chat:
         response = self.post("messages", text=text, **options)
         assert response.status_code == 202, response.text
         return self
+
+    def resubmit(self, message_id, **body):
+        response = self.post(f"messages/{message_id}/resubmit", **body)
+        assert response.status_code == 202, response.text
+        return self
+
+    def delete_from(self, message_id):
+        response = self.request("DELETE", f"messages/{message_id}")
+        assert response.status_code == 204, response.text
+        return self
+
+    def compose(self, **patch):
+        return self.request("PATCH", "composer", **patch).raise_for_status().json()
 
     @property
     def thread(self):

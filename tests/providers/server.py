@@ -5,7 +5,18 @@ import threading
 from aiohttp import web
 
 from bench.rig.processes import HOST, free_port, until
-from tests.providers.scripted import CASES, Gate, Provider, make_app, stream, text_of, words
+from tests.providers.scripted import (
+    CASES,
+    Gate,
+    Provider,
+    make_app,
+    refusal,
+    stream,
+    text_of,
+    words,
+)
+
+DAILY_LIMIT = refusal(429, "rate_limit_exceeded", "Limit of requests per day reached.")
 
 
 class ScriptedServer:
@@ -44,6 +55,10 @@ class ScriptedServer:
     def requests(self, prompt):
         """The requests whose last user message holds `prompt`."""
         return [r for r in self._provider.requests if prompt in _said(r, "user")[-1]]
+
+    def hung_up_on(self, prompt):
+        """Wait until the site has closed every connection on which it asked for `prompt`."""
+        until(lambda: self.requests(prompt) and not any(r["open"] for r in self.requests(prompt)))
 
     def history(self, prompt):
         """Role and text of what the latest such request held, after the instructions."""
