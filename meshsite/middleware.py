@@ -1,12 +1,13 @@
 from collections.abc import Awaitable, Callable
 
+from django.core.exceptions import DisallowedHost
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 
-from nodes.errors import Refusal, Unavailable
+from nodes.errors import BadInput, Refusal, Unavailable
 from nodes.live import runtime
 from threads.models import Thread
 
@@ -20,19 +21,26 @@ POLICY = (
 
 @async_only_middleware
 def health_check(respond: Handler) -> Handler:
-    """Answers /healthz ahead of the host check, since load balancers ask by address."""
+    """Answers /healthz under any name, since load balancers ask by address, and the rest only
+    under the site's own."""
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
-        if request.path_info != "/healthz":
-            return await respond(request)
         try:
-            await runtime.read(Thread.objects.exists)
+            if request.path_info == "/healthz":
+                await runtime.read(Thread.objects.exists)
+                return JsonResponse({"status": "ok"})
+            request.get_host()
         except Error:
-            refusal = Unavailable()
-            return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=503)
-        return JsonResponse({"status": "ok"})
+            return _refused(Unavailable())
+        except DisallowedHost:
+            return _refused(BadInput("To serve this address, set MESH_PUBLIC_URL to it."))
+        return await respond(request)
 
     return handle
+
+
+def _refused(refusal: Refusal) -> JsonResponse:
+    return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
 
 
 class PageMiddleware(MiddlewareMixin):

@@ -1,4 +1,4 @@
-"""Most tests use a real site, in processes of its own, through `api`, `page` or a socket.
+"""Most tests use a real site, in processes of its own, through `api`, a `tab` or a socket.
 
 Those that must reach inside use `alice`, whose operations run in the test process.
 """
@@ -8,10 +8,13 @@ from contextlib import ExitStack
 import pytest
 from django.core.management import call_command
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect, sync_playwright
 
 from bench.rig.site import Site
 from tests.clients import Api
+from tests.plugin import CHROMIUM
 from tests.providers.server import ScriptedServer
+from tests.tabs import Tab
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -83,3 +86,41 @@ def django_db_setup(django_db_blocker):
 @pytest.fixture
 def alice(transactional_db, django_user_model):
     return django_user_model.objects.create_user("alice")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Per module: Playwright's event loop, while it lives, keeps Django's ORM off this thread.
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update"]
+        expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens a page on a device of its own, signed in as `api`'s user if one is given."""
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(url, api=None, **options):
+            context = stack.enter_context(browser.new_context(**options))
+            if api:
+                context.add_cookies(
+                    [{"name": "sessionid", "value": api.account.session, "url": api.url}]
+                )
+            page = context.new_page()
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on(
+                "console", lambda said: "Security Policy" in said.text and faults.append(said.text)
+            )
+            page.goto(url)
+            return Tab(page)
+
+        yield open_page
+    assert faults == []
+
+
+@pytest.fixture
+def tab(open_tab, api):
+    return open_tab(api.url, api).live()

@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from nodes.errors import BadInput
 from threads import operations
 from threads.models import Thread
 
@@ -27,7 +28,9 @@ class ThreadAdmin(admin.ModelAdmin[Thread]):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """A filter in the URL, such as `?summary__contains=`, would reveal content bit by bit."""
-        return lookup == "status__exact"
+        if lookup != "status__exact":
+            raise BadInput("Threads can be filtered by their status only.")
+        return True
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -67,7 +67,7 @@ def provider_page(request: HttpRequest) -> HttpResponse:
     except Failure as failure:
         return render(request, "provider/result.html", {"problem": diagnosis(failure.end)})
     if not (saving and model in models):
-        return render(request, "provider/result.html", context | {"models": models, "tested": True})
+        return render(request, "provider/result.html", context | {"models": models})
     provider.base_url, provider.key = base_url, key
     provider.default_model, provider.models = model, models
     provider.save()

@@ -72,9 +72,9 @@ class MarkdownStream:
         return False
 
     def _set_middle_aside(self, html: str) -> None:
-        """Forget finished lines of a long code block, table or list, or words of a long line."""
+        """Forget finished lines of a long code block, table or list, or part of a long line."""
         source = self._source
-        for gap in (r"\n(?=\S)", r"\n", r" "):
+        for gap in (r"\n(?=\S)", r"\n", r" ", r".{16}"):
             cuts = [found.end() for found in re.finditer(gap, source) if found.end() >= self._cut]
             if len(cuts) < 8:
                 continue
@@ -85,9 +85,11 @@ class MarkdownStream:
     def _skip(self, start: int, end: int, html: str) -> bool:
         source = self._source[:start] + self._source[end:]
         shorter = self._render(source)
-        head = commonprefix([shorter, html])
-        # The middle's HTML may begin as the tail's does. An earlier cut has settled where.
-        head = self._head if start == self._cut else head[: max(map(head.rfind, "\n ")) + 1]
+        head = self._head
+        if start != self._cut:
+            # The middle may by chance begin as the tail does, so the head ends with a whole word.
+            head = commonprefix([shorter, html])
+            head = head[:-40] + re.sub(r"(?<=\s)\S+\Z", "", head[-40:])
         tail = shorter[len(head) :]
         if not (shorter.startswith(head) and tail and self._tail.endswith(tail)):
             return False

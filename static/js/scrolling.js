@@ -1,4 +1,5 @@
-// Follows a growing answer, but only while the reader is at the bottom.
+// Follows a growing answer, but only while the reader is at the bottom, and loads earlier
+// messages as they near the top.
 
 const NEAR = 40;
 const scroller = document.getElementById("scroller");
@@ -18,7 +19,20 @@ function notice() {
   lastTop = scrollTop;
 }
 
-scroller.addEventListener("scroll", notice);
+scroller.addEventListener("scroll", () => {
+  notice();
+  if (!following && scroller.scrollTop < scroller.clientHeight) {
+    scroller.querySelector(".earlier")?.click();
+  }
+});
+
+// Earlier messages go in above what is being read, which must not move.
+scroller.addEventListener("htmx:before:swap", () => {
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  const restore = () => (scroller.scrollTop = scroller.scrollHeight - fromEnd);
+  document.addEventListener("htmx:after:swap", restore, { once: true });
+});
+
 const sizes = new ResizeObserver(() => {
   notice();
   if (following) scrollToEnd();

@@ -1,0 +1,132 @@
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.rig.processes import free_port
+from harnesses.contract import End, Reasoning, Task, Text, Tool, ToolFailure, ToolResult, Turn
+from harnesses.meshweaver import MeshWeaver
+from harnesses.providers.think_tags import ThinkTags
+from tests.providers.scripted import CASES, DONE, Reply, delta, pieces, refusal, stream, tokens
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - {"stall"}))
+def test_each_scripted_case_ends_as_it_should(api, provider, name):
+    prompt, expect = f"case={name} {api.name}", CASES[name].expect
+
+    answer = api.ask(prompt).answer
+
+    assert answer["status"] == expect.status
+    assert bool(answer["error"]) == (expect.status == "error")
+    assert answer["text"] in (expect.text, *expect.also_accept)
+    assert answer["reasoning"] == (expect.reasoning or "")
+    assert len(answer["tool_calls"]) == expect.tool_calls
+    assert len(provider.requests(prompt)) <= (expect.max_requests or 3)
+    if expect.usage:
+        assert tokens(answer["input_tokens"], answer["output_tokens"]) == expect.usage
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (refusal(401, "invalid_api_key", "Incorrect API key: sk-12"), "refused the API key"),
+        (refusal(402, "payment", "Add credits"), "out of credit"),
+        (refusal(429, "insufficient_quota", "Check your plan"), "out of credit"),
+        (refusal(404, "model_not_found", "No model gpt-9"), "No model gpt-9"),
+        (refusal(400, "context_length_exceeded", "Too many"), "too long for the model"),
+        (refusal(400, "bad", "Unknown \x00parameter"), "rejected the request. Unknown"),
+        (CASES["html_502"].reply, "unavailable. (HTTP 502)"),
+        (CASES["stream_error"].reply, "Provider disconnected"),
+        (Reply([*pieces("Half"), b"data: {broken\n\n", delta("stop"), DONE]), "was cut"),
+        (Reply(body="<html>A login page</html>"), "empty reply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_is_named_and_the_question_kept(api, provider, reply, words):
+    prompt = provider.script(reply)
+
+    question, answer = api.ask(prompt).messages
+
+    assert (question["text"], answer["status"]) == (prompt, "error")
+    assert words in answer["error"]
+    assert "sk-" not in answer["error"]
+
+
+def test_a_provider_that_is_down_is_named(own_site):
+    _, api = own_site(OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
+
+    question, answer = api.ask("Anyone there?").messages
+
+    assert question["text"] == "Anyone there?"
+    assert answer["error"] == "The provider could not be reached. It may be down."
+
+
+def test_an_emoji_split_into_two_escaped_halves_is_joined(api, provider):
+    halves = [b"data: %s\n\n" % json.dumps(d).encode() for d in pieces("Go \ud83d", "\ude80")]
+
+    assert api.ask(provider.script(stream(*halves))).answer["text"] == "Go 🚀"
+
+
+def test_running_usage_totals_are_counted_once(api, provider):
+    chunks = [delta(content="a") | {"usage": tokens(7, count)} for count in (1, 2, 3)]
+
+    answer = api.ask(provider.script(stream(*chunks))).answer
+
+    assert (answer["input_tokens"], answer["output_tokens"]) == (7, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "succeeded", "result"),
+    [
+        ('{"n": 2}', True, "4"),
+        ('{"n": 0}', False, "Error: not that one"),
+        ('{"n": ', False, "Error: The request is not valid JSON"),
+    ],
+)
+def test_the_loop_runs_a_tool_and_gives_the_model_its_result(
+    provider, settings, arguments, succeeded, result
+):
+    async def double(arguments):
+        if not arguments["n"]:
+            raise ToolFailure("not that one")
+        return str(2 * arguments["n"])
+
+    async def run():
+        harness = MeshWeaver()
+        prompt = Turn("user", f"case=tool name=double args={arguments}")
+        task = Task("Be brief.", [prompt], [Tool("double", "Doubles.", {}, double)])
+        events = [event async for event in harness.run(task)]
+        await harness.close()
+        return events
+
+    settings.OPENAI_BASE_URL = provider.url  # Its only model is found by asking it.
+    with ThreadPoolExecutor(1) as thread:  # Playwright may hold this thread's event loop.
+        events = thread.submit(asyncio.run, run()).result()
+
+    [returned] = [event for event in events if isinstance(event, ToolResult)]
+    assert (returned.succeeded, returned.text[: len(result)]) == (succeeded, result)
+    assert "".join(e.text for e in events if isinstance(e, Text)) == f"result: {returned.text}"
+    assert events[-1] == End()
+
+
+@given(st.data())
+@pytest.mark.parametrize(
+    ("written", "reasoning", "answer"),
+    [
+        ("\n<think>Is a < b?</think>\n\nYes.", "Is a < b?", "Yes."),
+        ("Use <think> and </think> tags.", "", "Use <think> and </think> tags."),
+        ("<think>Cut off at </thi", "Cut off at </thi", ""),
+        ("<thin", "", "<thin"),
+    ],
+)
+def test_think_tags_are_found_wherever_the_chunks_split(written, reasoning, answer, data):
+    cuts = sorted(data.draw(st.sets(st.integers(1, len(written) - 1))))
+    tags, bounds = ThinkTags(), zip([0, *cuts], [*cuts, None], strict=True)
+
+    events = [event for a, b in bounds for event in tags.split(written[a:b])] + tags.rest()
+
+    assert "".join(e.text for e in events if isinstance(e, Reasoning)) == reasoning
+    assert "".join(e.text for e in events if isinstance(e, Text)) == answer

@@ -1,0 +1,56 @@
+from urllib.parse import unquote
+
+from playwright.sync_api import expect
+
+from tests.clients import Chat
+
+
+class Tab:
+    """A person's view of the chat page."""
+
+    def __init__(self, page):
+        self.page = page
+        self.composer = page.get_by_role("textbox", name="Message", exact=True)
+        self.texts = page.locator("[data-message-text]")
+        self.questions = page.locator("article.question")
+        self.answer = page.locator("article.answer").last
+        self.answer_text = self.answer.locator("[data-message-text]")
+        self.refusal = page.locator("#refusal")
+
+    def live(self):
+        self.page.wait_for_selector("#chat[data-live]")
+        return self
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def sign_in(self, name, password):
+        self.page.get_by_label("Username").fill(name)
+        self.page.get_by_label("Password").fill(password)
+        self.button("Sign in").click()
+        return self
+
+    def send(self, text):
+        self.composer.fill(text)
+        self.composer.press("Enter")
+        return self
+
+    def shows(self, *texts):
+        expect(self.texts).to_have_text(list(texts))
+        return self
+
+    def ended(self, status="completed"):
+        expect(self.answer).to_have_attribute("data-status", status)
+        return self
+
+    def chat(self, api):
+        self.page.wait_for_url("**/chat/**")
+        return Chat(api, unquote(self.page.url.partition("/chat/")[2]))
+
+    def holds(self, element, html):
+        """Whether `element` holds exactly `html`, as the browser parses it."""
+        compare = """(element, innerHTML) => {
+            const wanted = Object.assign(document.createElement("div"), { innerHTML });
+            return element.innerHTML === wanted.innerHTML;
+        }"""
+        return element.evaluate(compare, html)

@@ -1,0 +1,87 @@
+"""The main job, with llama.cpp serving a real model. Cluster mode has two webs and two workers."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from bench.rig.processes import Process, free_port
+from bench.rig.site import ROOT, Site
+from nodes.markdown.render import render
+from tests.clients import Api
+from tests.plugin import MODEL_CACHE
+
+pytestmark = pytest.mark.needs("model")
+
+PASSWORD = "a long walk home"
+PROMPT = "Explain how a lighthouse works."
+STREAMING = "article[data-status=streaming] [data-message-text]"
+
+
+@pytest.fixture(scope="module")
+def real_site(mode, tmp_path_factory):
+    port, log = free_port(), tmp_path_factory.mktemp("model") / "model.log"
+    script = [ROOT / "tests/providers/small_model.py", "--port", str(port), "--cache", MODEL_CACHE]
+    model = Process([Path(sys.executable).with_name("uv"), "run", *script], log, os.environ)
+    try:
+        model.wait_until(lambda: "ready:" in model.output)
+        env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1"}
+        with Site(mode, env, webs=2, workers=2) as site:
+            yield site
+    finally:
+        model.stop()
+
+
+@pytest.fixture
+def api(real_site):
+    with Api(real_site.url, real_site.accounts(1)[0]) as client:
+        yield client
+
+
+def grows(tab):
+    """Wait until the answer, while it still streams, has been seen at three lengths."""
+    watch = """selector => {
+        const length = document.querySelector(selector)?.textContent.length;
+        return length && (window.lengths ??= new Set()).add(length).size >= 3;
+    }"""
+    tab.page.wait_for_function(watch, arg=STREAMING)
+
+
+def finish(tab, chat):
+    """Its arithmetic differs between processors, so on some it may talk until its window is full."""
+    answer = chat.settled(180).answer
+    assert answer["status"] == "completed" or "token limit" in answer["error"]
+    tab.ended(answer["status"])
+    assert tab.holds(tab.answer_text, render(answer["text"]))
+    return answer
+
+
+def test_a_person_signs_in_asks_and_sees_the_answer_stream(real_site, api, open_tab):
+    set_password = (
+        f"u = User.objects.get(username={api.name!r}); u.set_password({PASSWORD!r}); u.save()"
+    )
+    real_site.manage("shell", "-c", set_password)
+
+    tab = open_tab(api.url).sign_in(api.name, PASSWORD).send(PROMPT)
+
+    grows(tab)
+    answer = finish(tab, tab.chat(api))
+    assert answer["model"] == "smollm2-135m-instruct"
+    tokens = f"{answer['input_tokens']} in / {answer['output_tokens']} out"
+    line = re.compile(rf"MeshWeaver · \d\d:\d\d:\d\d · [\d.]+ s · {tokens}")
+    expect(tab.answer.locator(".meta")).to_have_text(line)
+
+
+def test_a_reload_and_a_second_tab_mid_answer_end_with_the_stored_text(real_site, api, open_tab):
+    tab = open_tab(api.url, api).send(PROMPT)
+    chat = tab.chat(api)
+    grows(tab)
+
+    tab.page.reload()
+    grows(tab)
+    second = open_tab(real_site.urls[-1] + chat.thread["url"], api)
+
+    assert finish(tab, chat) == finish(second, chat)

@@ -1,0 +1,98 @@
+from bench.rig.processes import until
+from nodes import patches
+from tests.providers.scripted import Gate, pieces, stream
+
+
+def replay(events, done):
+    """Apply events as a client would, until the document is `done`."""
+    for name, data in events:
+        if name == "snapshot":
+            document = patches.apply({}, data)
+        elif name == "patch":
+            document = patches.apply(document, data)
+        else:
+            message = document["messages"][data["id"]]
+            assert data["offset"] == len(message[data["field"]])
+            message[data["field"]] += data["text"]
+        if done(document):
+            return document
+    raise AssertionError("The stream ended")
+
+
+def test_b13_text_grows_by_appends_whose_offsets_count_code_points(api, provider):
+    first, second = Gate(), Gate()
+    chat = api.start(provider.script(stream(*pieces("🚀 é"), first, *pieces(" two"), second)))
+    answer = chat.streamed("🚀 é").answer
+
+    with chat.events() as events:
+        name, snapshot = next(events)
+        first.set()
+        appended = next(events)
+        stored = chat.answer["text"]
+        second.set()
+        ending = next(events)
+
+    assert (name, snapshot["messages"][answer["id"]]["text"]) == ("snapshot", "🚀 é")
+    assert appended == (
+        "append",
+        {"id": answer["id"], "field": "text", "offset": 3, "text": " two"},
+    )
+    assert stored == "🚀 é two"
+    assert (ending[0], ending[1]["version"]) == ("patch", snapshot["version"] + 2)
+    assert ending[1]["messages"][answer["id"]]["status"] == "completed"
+    assert "text" not in ending[1]["messages"][answer["id"]]
+
+
+def test_a_followed_stream_ends_equal_to_a_fresh_snapshot(api):
+    chat = api.ask("hello")
+
+    with chat.events() as events:
+        opening = next(events)
+        chat.submit("case=think_tags").settled().submit("case=tool_stop").settled()
+        with chat.events() as fresh:
+            expected = patches.apply({}, next(fresh)[1])
+        from_start = (event for part in ([opening], events) for event in part)
+
+        assert replay(from_start, lambda seen: seen["version"] == expected["version"]) == expected
+
+
+def test_a_stream_ends_when_its_thread_is_deleted(api):
+    chat = api.ask("hello")
+
+    with chat.events() as events:
+        next(events)
+        chat.request("DELETE")
+
+        assert list(events) == []
+
+
+def test_a_change_that_was_never_published_still_arrives(site, api):
+    chat = api.ask("hello")
+    rename = (
+        "from django.db.models import F; from nodes.models import MeshNode;"
+        f"MeshNode.objects.filter(path={chat.path!r}).update(name='New', version=F('version') + 1)"
+    )
+
+    with chat.events() as events:
+        next(events)
+        site.manage("shell", "-c", rename)
+        name, snapshot = next(events)
+
+    assert (name, snapshot["name"]) == ("snapshot", "New")
+
+
+def test_a_viewer_that_stops_reading_holds_up_nobody_and_then_catches_up(api):
+    address, big = f"/nodes/{api.name}/Big", "x" * 2_000_000
+    api.put(address, json={"node_type": "Markdown", "content": {"text": ""}})
+
+    with api.events(f"{address}/-/events") as events:
+        next(events)
+        for number in range(150):  # The first few fill the network's buffers.
+            text = f"{number}{big if number < 12 else ''}"
+            last = api.patch(address, json={"content": {"text": text}}).json()
+        assert api.ask("hello").answer["status"] == "completed"
+        seen = []
+        until(lambda: seen.append(next(events)) or seen[-1][1]["version"] == last["version"])
+
+    assert seen[-1] == ("snapshot", last)
+    assert len(seen) < 120  # The server did not keep all that it could not send.
