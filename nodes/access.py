@@ -1,5 +1,6 @@
 """Who may do what with a node. Every way in asks `role`."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import TypeAlias, TypeVar
 
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 from nodes import paths
 from nodes.errors import Forbidden, NotFound
 from nodes.models import MeshNode
+from nodes.prepared import prepared
 
 User: TypeAlias = AbstractUser
 Node = TypeVar("Node", bound=MeshNode)
@@ -35,11 +37,23 @@ def require(user: User, path: str, needed: Role) -> None:
         raise Forbidden(_("You can read “%(path)s” but not change it.") % {"path": path})
 
 
-def find(nodes: QuerySet[Node], user: User, path: str, needed: Role = Role.VIEWER) -> Node:
-    """The node at `path`. One that `user` may not read does not exist for them."""
+@prepared
+def node_at(path: str) -> QuerySet[MeshNode]:
+    return MeshNode.objects.filter(path=path)
+
+
+@prepared
+def locked_node_at(path: str) -> QuerySet[MeshNode]:
+    return MeshNode.objects.select_for_update().filter(path=path)
+
+
+def find(
+    at: Callable[[str], list[Node]], user: User, path: str, needed: Role = Role.VIEWER
+) -> Node:
+    """The node that `at` finds at `path`. One that `user` may not read does not exist for them."""
     path = paths.checked(path)
     require(user, path, needed)
-    for node in nodes.filter(path=path):
+    for node in at(path):
         return node
     raise missing(path)
 

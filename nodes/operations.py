@@ -14,6 +14,7 @@ from nodes.live.changes import Change, announce
 from nodes.live.subscriptions import Snapshot
 from nodes.models import MeshNode
 from nodes.patches import Json
+from nodes.prepared import update
 
 HOME = "User"
 DOCUMENT = "Markdown"
@@ -67,7 +68,7 @@ def put(
 
 @transaction.atomic
 def patch(user: User, path: str, changes: Json, version: int | None = None) -> MeshNode:
-    node = access.find(MeshNode.objects.select_for_update(), user, path, Role.EDITOR)
+    node = access.find(access.locked_node_at, user, path, Role.EDITOR)
     _refuse_managed(node.path, node.node_type)
     _refuse_stale(node, version)
     fields = NodeFields.parse(patches.apply(_fields(node), changes))
@@ -85,7 +86,7 @@ def write(node: MeshNode, values: Json) -> None:
         setattr(node, field, value)
     node.version += 1
     node.modified_at = timezone.now()
-    node.save(update_fields=[*values, "version", "modified_at"])
+    update(node, [*values, "version", "modified_at"])
     announce(Change(node.pk, node.version, patches.between(before, _fields(node))))
 
 

@@ -32,10 +32,12 @@ def is_composer(user: User, path: str) -> bool:
 def node(user: User, path: str, *, to_change: bool = False) -> MeshNode:
     """One of the user's composers, made on first use."""
     if (about := subject(user, path)) is not None:
-        access.find(MeshNode.objects.all(), user, about)
-    found = MeshNode.objects.select_for_update() if to_change else MeshNode.objects.all()
-    fields = {"node_type": NODE_TYPE, "owner_id": user.pk}
-    return found.get_or_create(path=paths.checked(path), defaults=fields)[0]
+        access.find(access.node_at, user, about)
+    path, at = paths.checked(path), access.locked_node_at if to_change else access.node_at
+    if not (found := at(path)):
+        fields = {"node_type": NODE_TYPE, "owner_id": user.pk}
+        MeshNode.objects.get_or_create(path=path, defaults=fields)
+    return (found or at(path))[0]
 
 
 def read(user: User, composer: MeshNode) -> Composer:
@@ -46,7 +48,7 @@ def read(user: User, composer: MeshNode) -> Composer:
 
 
 def default_picks(user: User) -> Json:
-    stored = MeshNode.objects.filter(path=path_for(user)).values_list("content", flat=True)
+    stored = [default.content for default in access.node_at(path_for(user))]
     return {name: content[name] for content in stored for name in PICKS if name in content}
 
 

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from nodes import patches, paths
 from nodes.live.changes import Append, Change, announce, hint, user_group
-from nodes.models import MeshNode
 from nodes.patches import Json
-from threads import shapes
+from nodes.prepared import insert, prepared, update
+from threads import reading, shapes
 from threads.engine import wakeups
 from threads.engine.witnesses import witness
 from threads.models import RUNNING, Cell, CellStatus, Status, Thread
@@ -44,7 +45,7 @@ class Edit:
             self.set(status=Status.STARTING, queued_at=self.now, retry_at=None)
 
     def run_queue(self) -> None:
-        if self.thread.cells.filter(status=CellStatus.QUEUED).exists():
+        if reading.queue(self.thread.pk):
             self.make_due()
 
     def drain(self, queued: Iterable[Cell]) -> None:
@@ -65,7 +66,7 @@ class Edit:
             **fields,
         )
         cell.witness = witness(cell)
-        cell.save(force_insert=(MeshNode,))
+        insert(cell)
         self.show([cell])
         return cell
 
@@ -74,7 +75,7 @@ class Edit:
         for name, value in fields.items():
             setattr(cell, name, value)
         cell.witness, cell.version, cell.modified_at = witness(cell), cell.version + 1, self.now
-        cell.save(update_fields=[*fields, "witness", "version", "modified_at"])
+        update(cell, [*fields, "witness", "version", "modified_at"])
         self._patch(cell, patches.between(before, shapes.message(cell)))
 
     def show_calls(self, cell: Cell) -> None:
@@ -95,7 +96,7 @@ class Edit:
         thread = self.thread
         if self._fields or self._messages or self.appends:
             self.set(version=thread.version + 1, modified_at=self.now)
-            thread.save(update_fields=self._fields)
+            update(thread, self._fields)
             patch = patches.between(self._before, shapes.state(thread))
             if self._messages:
                 patch["messages"] = self._messages
@@ -114,10 +115,11 @@ class Edit:
             hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
 
 
-def refuse_locked(cell: Cell) -> None:
+@prepared
+def refuse_locked(cell_id: int) -> QuerySet[Cell]:
     """Fail now rather than wait with the thread locked. The lock is not the engine's, since its
     writers all hold the thread."""
-    Cell.objects.select_for_update(nowait=True).only("version").get(pk=cell.pk)
+    return Cell.objects.select_for_update(nowait=True).only("version").filter(pk=cell_id)
 
 
 class Fenced(Exception):
@@ -135,8 +137,12 @@ def editing(thread: Thread) -> Iterator[Edit]:
 def under_lease(thread_id: int, epoch: int) -> Iterator[Edit]:
     """Edit a thread on behalf of the round that was claimed with `epoch`."""
     with transaction.atomic():
-        thread = Thread.objects.select_for_update().filter(pk=thread_id, epoch=epoch).first()
-        if thread is None:
+        if not (held := _held(thread_id, epoch)):
             raise Fenced
-        with editing(thread) as edit:
+        with editing(held[0]) as edit:
             yield edit
+
+
+@prepared
+def _held(thread_id: int, epoch: int) -> QuerySet[Thread]:
+    return Thread.objects.select_for_update().filter(pk=thread_id, epoch=epoch)

@@ -19,11 +19,11 @@ from nodes import operations as nodes
 from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, TooLarge, TooMany
 from nodes.live.changes import hint, user_group
-from nodes.models import MeshNode
 from nodes.patches import Json
+from nodes.prepared import insert
 from threads import branches, composers, reading
 from threads.edits import Edit, editing
-from threads.engine import outcome, settling, wakeups, watcher
+from threads.engine import settling, wakeups, watcher
 from threads.inputs import (
     MAX_ID,
     PICKS,
@@ -35,6 +35,7 @@ from threads.inputs import (
     Resubmission,
 )
 from threads.models import RUNNING, Cell, CellStatus, Status, Thread
+from threads.summaries import summary_of
 
 MAX_QUEUE = 200
 MAX_ENCLOSED = 5_000_000  # Characters in all the attachments of one message.
@@ -44,14 +45,14 @@ def start_thread(user: User, message: FirstMessage) -> Thread:
     """Make a thread whose first message is queued."""
     _refuse_blank(message.text, message.attachments)
     main_node, folder = _place(user, message.namespace)
-    title = " ".join((message.text.strip() or message.attachments[0])[:500].split())
+    title = _title(message.text, message.attachments)
     slug = slugify(title, allow_unicode=True)[:40].strip("-") or "chat"
     for suffix_bytes in count(2):
         if earlier := _sent_before(user, message.message_id):
             return earlier.thread
         thread = Thread(
             path=paths.checked(f"{folder}/{slug}-{secrets.token_hex(suffix_bytes)}"),
-            name=message.name or Truncator(title).chars(60)[:255],
+            name=message.name or title,
             node_type=Thread.NODE_TYPE,
             content={"main_node": main_node},
             owner_id=user.pk,
@@ -61,7 +62,7 @@ def start_thread(user: User, message: FirstMessage) -> Thread:
         paths.checked(f"{thread.path}/{'x' * MAX_ID}")  # Every later message must fit under it.
         try:
             with transaction.atomic():
-                thread.save(force_insert=(MeshNode,))
+                insert(thread)
                 with editing(thread) as edit:
                     _enqueue(edit, user, message)
             break
@@ -161,6 +162,8 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
             thread.branches.filter(after__branch=None, position__gte=cell.position).delete()
             doomed = reading.current(thread.pk).filter(position__gte=cell.position)
             edit.set(length=cell.position)
+        if not thread.length and thread.name == _title(cell.text, cell.attachments):
+            edit.set(name=_("Untitled"), active_at=edit.now)
         edit.hide(doomed.values_list("message_id", flat=True))
         doomed.delete()
         settling.forget_deleted(edit)
@@ -232,8 +235,13 @@ def delete_thread(user: User, path: str) -> None:
 
 @contextmanager
 def _edit(user: User, path: str) -> Iterator[Edit]:
-    with transaction.atomic(), editing(reading.find(user, path, to_change=True)) as edit:
-        yield edit
+    try:
+        with transaction.atomic(), editing(reading.find(user, path, to_change=True)) as edit:
+            yield edit
+    except IntegrityError as error:
+        if "one_message_per_id" not in str(error):  # Sent to two threads at the same moment.
+            raise
+        raise Conflict(_("This message id is used in another thread.")) from None
 
 
 def _enqueue(edit: Edit, user: User, message: Message) -> None:
@@ -255,7 +263,7 @@ def _enqueue(edit: Edit, user: User, message: Message) -> None:
 def _enclosures(user: User, message: Message) -> list[list[str]]:
     """The text of the context and attachments as they are now, so that history never shifts."""
     wanted = dict.fromkeys(filter(None, [message.context_path, *message.attachments]))
-    found = [[p, nodes.as_text(access.find(MeshNode.objects.all(), user, p))] for p in wanted]
+    found = [[p, nodes.as_text(access.find(access.node_at, user, p))] for p in wanted]
     if sum(len(text) for _path, text in found) > MAX_ENCLOSED:
         raise TooLarge(
             _("Attachments can hold at most %(limit)d characters.") % {"limit": MAX_ENCLOSED}
@@ -267,7 +275,7 @@ def _after_cut(edit: Edit) -> None:
     """Make the thread's own state agree with the messages that are left."""
     thread = edit.thread
     last = reading.current(thread.pk).filter(role="assistant").order_by("position").last()
-    edit.set(summary=outcome.summary_of(last.status, last.text, last.error) if last else "")
+    edit.set(summary=summary_of(last.status, last.text, last.error) if last else "")
     if thread.status == Status.STARTING:
         edit.set(status=Status.IDLE, queued_at=None)
     edit.run_queue()
@@ -282,14 +290,19 @@ def _place(user: User, namespace: str | None) -> tuple[str, str]:
     return about, f"{about if allowed else user.username}/_Thread"
 
 
+def _title(text: str, attachments: list[str]) -> str:
+    words = (text.strip() or " ".join(attachments))[:250].split()
+    return Truncator(" ".join(words)).chars(60)
+
+
 def _sent_before(user: User, message_id: str | None) -> Cell | None:
-    return Cell.objects.filter(asker=user.pk, message_id=message_id).first() if message_id else None
+    return next(iter(reading.sent_as(user.pk, message_id)), None) if message_id else None
 
 
 def _is_repeat(edit: Edit, user: User, message_id: str | None) -> bool:
     earlier = _sent_before(user, message_id)
     if earlier and earlier.thread_id != edit.thread.pk:
-        raise Conflict(_("The message id “%(id)s” is used in another thread.") % {"id": message_id})
+        raise Conflict(_("This message id is used in another thread."))
     return earlier is not None
 
 

@@ -1,8 +1,9 @@
 """Finding threads and their messages. Nothing here changes anything."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
+from django.contrib.auth import get_user_model
 from django.db.models import F, Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
@@ -11,9 +12,9 @@ from nodes.access import User
 from nodes.database import consistent
 from nodes.errors import Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import Snapshot
-from nodes.models import MeshNode
+from nodes.prepared import prepared
 from threads import shapes
-from threads.models import Branch, Cell, CellStatus, Notification, Status, Thread
+from threads.models import Branch, Cell, CellStatus, Chunk, Notification, Status, Thread
 
 
 class NotAThread(Conflict):
@@ -31,11 +32,10 @@ class TextWrite(Protocol):
 
 def find(user: User, path: str, *, to_change: bool = False) -> Thread:
     """The thread at `path`. With `to_change` it must be the user's own, and is locked."""
-    threads = Thread.objects.select_for_update() if to_change else Thread.objects.all()
     try:
-        thread = access.find(threads, user, path)
+        thread = access.find(_locked_at if to_change else _at, user, path)
     except NotFound:
-        node = access.find(MeshNode.objects.all(), user, path)
+        node = access.find(access.node_at, user, path)
         raise NotAThread(
             _(
                 "“%(path)s” is not a thread but a %(type)s node. "
@@ -61,9 +61,10 @@ def current(thread_id: int) -> QuerySet[Cell]:
     return Cell.objects.filter(thread=thread_id, branch=None, position__isnull=False)
 
 
-def queue(thread_id: int) -> list[Cell]:
+@prepared
+def queue(thread_id: int) -> QuerySet[Cell]:
     """Queued messages in order. Those that are to run again keep their position, and go first."""
-    return list(_queued().filter(thread=thread_id))
+    return _queued().filter(thread=thread_id)
 
 
 def with_queues(threads: QuerySet[Thread]) -> QuerySet[Thread]:
@@ -72,16 +73,21 @@ def with_queues(threads: QuerySet[Thread]) -> QuerySet[Thread]:
 
 def message(thread: Thread, message_id: str) -> Cell:
     if message_id.isprintable():
-        for cell in Cell.objects.filter(
-            asker=thread.owner_id, message_id=message_id, thread=thread, branch=None
-        ):
-            return cell
+        for cell in sent_as(thread.owner_id, message_id):
+            if (cell.thread_id, cell.branch_id) == (thread.pk, None):
+                return cell
     raise NotFound(_("This thread has no message “%(id)s”.") % {"id": message_id})
+
+
+@prepared
+def sent_as(user_id: int, message_id: str) -> QuerySet[Cell]:
+    return Cell.objects.filter(asker=user_id, message_id=message_id)
 
 
 def response(thread: Thread) -> Cell:
     """The cell of the round that is running, or that a limit refused."""
-    return Cell.objects.get(pk=thread.response or 0)
+    [cell] = _cell(thread.response or 0)
+    return cell
 
 
 def branch(thread: Thread, branch_id: int) -> Branch:
@@ -107,8 +113,7 @@ def whole(cells: Iterable[Cell]) -> list[Cell]:
 def written(cell: Cell, more: Sequence[TextWrite] = ()) -> tuple[str, str]:
     """The text and the reasoning after the cell's stored chunks, and then `more`."""
     letters = {"text": list(cell.text), "reasoning": list(cell.reasoning)}
-    stored = cell.chunks.order_by("id").values_list("field", "offset", "text", named=True)
-    writes: list[TextWrite] = [*stored, *more]
+    writes: list[TextWrite] = [*_chunks(cell.pk), *more]
     for write in writes:
         letters[write.field][write.offset :] = write.text
     return "".join(letters["text"]), "".join(letters["reasoning"])
@@ -117,17 +122,50 @@ def written(cell: Cell, more: Sequence[TextWrite] = ()) -> tuple[str, str]:
 def snapshot(thread_id: int, last: int | None = None) -> Snapshot:
     """The document that the thread's patches apply to, with all its messages or the `last` few."""
     with consistent():
-        thread = Thread.objects.select_related("owner").get(pk=thread_id)
-        start = thread.length - last if last else 0
-        cells = Cell.objects.filter(thread=thread_id, branch=None)
-        shown = cells.filter(position__gte=start) | cells.filter(position=None)
-        messages = {c.message_id: shapes.message(c) for c in whole(_in_order(shown))}
+        if not (found := _thread(thread_id)):
+            raise Thread.DoesNotExist
+        [thread] = found
+        [thread.owner] = _user(thread.owner_id)
+        cells = _since(thread_id, thread.length - last if last else 0) + queue(thread_id)
+        messages = {cell.message_id: shapes.message(cell) for cell in whole(cells)}
     return Snapshot(thread.version, shapes.thread(thread) | {"messages": messages})
 
 
+@prepared
+def _at(path: str) -> QuerySet[Thread]:
+    return Thread.objects.filter(path=path)
+
+
+@prepared
+def _locked_at(path: str) -> QuerySet[Thread]:
+    return Thread.objects.select_for_update().filter(path=path)
+
+
+@prepared
+def _thread(thread_id: int) -> QuerySet[Thread]:
+    return Thread.objects.filter(pk=thread_id)
+
+
+@prepared
+def _user(user_id: int) -> QuerySet[Any]:
+    return get_user_model().objects.filter(pk=user_id).only("username")
+
+
+@prepared
+def _cell(cell_id: int) -> QuerySet[Cell]:
+    return Cell.objects.filter(pk=cell_id)
+
+
+@prepared
+def _since(thread_id: int, position: int) -> QuerySet[Cell]:
+    return current(thread_id).filter(position__gte=position).order_by("position")
+
+
+@prepared
+def _chunks(cell_id: int) -> QuerySet[Chunk]:
+    return Chunk.objects.filter(cell=cell_id).order_by("id")
+
+
 def _queued() -> QuerySet[Cell]:
-    return _in_order(Cell.objects.filter(status=CellStatus.QUEUED))
-
-
-def _in_order(cells: QuerySet[Cell]) -> QuerySet[Cell]:
-    return cells.order_by(F("position").asc(nulls_last=True), "pk")
+    queued = Cell.objects.filter(status=CellStatus.QUEUED)
+    return queued.order_by(F("position").asc(nulls_last=True), "pk")

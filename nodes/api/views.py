@@ -17,7 +17,7 @@ READ_ONLY = {"path", "created_by", "version"}
 
 class NodeView(Endpoint):
     def get(self, request: Request, path: str) -> Response:
-        return _respond(access.find(MeshNode.objects.all(), self.user, path))
+        return _respond(access.find(access.node_at, self.user, path))
 
     def put(self, request: Request, path: str) -> Response:
         fields = NodeFields.parse({k: v for k, v in self.body.items() if k not in READ_ONLY})
@@ -30,7 +30,7 @@ class NodeView(Endpoint):
 
 class NodeEventsView(Endpoint):
     def get(self, request: Request, path: str) -> StreamingHttpResponse:
-        node = access.find(MeshNode.objects.all(), self.user, path)
+        node = access.find(access.node_at, self.user, path)
         if node.node_type in {"Thread", "ThreadMessage"}:
             raise Conflict(_("A thread and its messages stream from /api/v1/threads."))
         return self.events(node.pk, partial(operations.snapshot, node.pk))

@@ -131,3 +131,12 @@ def test_deleting_a_thread_ends_its_round_and_spares_the_others(api, provider):
     assert chat.request("GET").status_code == 404
     assert [thread["path"] for thread in api.get("/threads").json()["results"]] == [other.path]
     assert [n["thread"] for n in api.notifications] == [other.path]
+
+
+def test_a_name_made_of_a_deleted_messages_words_goes_with_it(api):
+    named, unnamed = api.ask("secret plan", name="Mine"), api.ask("secret plan")
+
+    for chat in (named, unnamed):
+        chat.request("DELETE", f"messages/{chat.messages[0]['id']}")
+
+    assert (named.thread["name"], unnamed.thread["name"]) == ("Mine", "Untitled")

@@ -82,17 +82,17 @@ def test_a_change_that_was_never_published_still_arrives(site, api):
 
 
 def test_a_viewer_that_stops_reading_holds_up_nobody_and_then_catches_up(api):
-    address, big = f"/nodes/{api.name}/Big", "x" * 2_000_000
+    address, big = f"/nodes/{api.name}/Big", "x" * 1_000_000
     api.put(address, json={"node_type": "Markdown", "content": {"text": ""}})
 
     with api.events(f"{address}/-/events") as events:
         next(events)
-        for number in range(150):  # The first few fill the network's buffers.
-            text = f"{number}{big if number < 12 else ''}"
+        for number in range(160):  # The first few fill the network's buffers.
+            text = f"{number}{big if number < 20 else ''}"
             last = api.patch(address, json={"content": {"text": text}}).json()
         assert api.ask("hello").answer["status"] == "completed"
         seen = []
         until(lambda: seen.append(next(events)) or seen[-1][1]["version"] == last["version"])
 
     assert seen[-1] == ("snapshot", last)
-    assert len(seen) < 120  # The server did not keep all that it could not send.
+    assert len(seen) < 130  # The server did not keep all that it could not send.

@@ -1,6 +1,5 @@
 """What a round may claim about itself. Pure: no database and no clock."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,7 +8,7 @@ from typing import NamedTuple, Protocol
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from threads.models import CallStatus, CellStatus
+from threads.models import CallStatus
 
 FINISHED = {CallStatus.SUCCESS, CallStatus.FAILED, CallStatus.CANCELLED}
 
@@ -72,25 +71,3 @@ def diagnosis(conclusion: Conclusion) -> str:
         case Verdict.NO_FINAL_ANSWER:
             return _("The model wrote no answer after its last tool call.")
     return ""
-
-
-def summary_of(status: str, text: str, error: str) -> str:
-    """A round in brief. The `Error:` prefix is the same in every language, for programs."""
-    if status == CellStatus.ERROR:
-        return f"Error: {error}"
-    if status == CellStatus.CANCELLED:
-        return text if text.strip() else _("Stopped before any answer.")
-    return split_summary(text)[1] or text
-
-
-def split_summary(text: str, *, streaming: bool = False) -> tuple[str, str]:
-    """An answer without its closing `<summary>` block, and what that block says.
-
-    Anywhere else the tag is part of the answer, which may be about HTML.
-    """
-    answer, tag, rest = text.rpartition("<summary>")
-    summary, closed, after = rest.partition("</summary>")
-    begun = streaming and re.search(r"(\A|\n)\Z", answer[-1:])
-    if tag and not after.strip() and (begun or (closed and answer.strip())):
-        return answer, summary.strip()
-    return text, ""

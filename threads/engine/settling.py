@@ -11,11 +11,13 @@ from django.utils.translation import gettext as _
 
 from nodes.live.changes import Append, hint, user_group
 from nodes.patches import Json
+from nodes.prepared import insert
 from threads import reading, shapes
 from threads.edits import Edit, refuse_locked, under_lease
 from threads.engine import outcome, wakeups
 from threads.engine.outcome import FINISHED, Ending
 from threads.models import CallStatus, Cell, CellStatus, Notification, Status
+from threads.summaries import summary_of
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ def end_round(
     text, reasoning = cell.text, cell.reasoning = reading.written(cell, last)
     with translation.override(cell.language):
         result = _judge(ending, text, cell) | {"text": text, "reasoning": reasoning} | (usage or {})
-        summary = outcome.summary_of(result["status"], text, result["error"])
+        summary = summary_of(result["status"], text, result["error"])
         if not (ending.retry_seconds is not None and thread.refusals):  # Said once already.
             _notify(edit, cell, result["status"] == CellStatus.COMPLETED, summary)
     result["finished_at"] = edit.now.isoformat()
@@ -110,7 +112,7 @@ def _write_outcome(edit: Edit, cell: Cell, result: Json) -> bool:
     statuses = fields.pop("calls")
     try:
         with transaction.atomic():  # A savepoint: the thread settles even if this fails.
-            refuse_locked(cell)
+            refuse_locked(cell.pk)
             cell.chunks.all().delete()
             for call, status in zip(cell.calls, statuses, strict=True):
                 if call.status != status:
@@ -141,12 +143,13 @@ def _mark_inputs(edit: Edit, status: CellStatus) -> None:
 def _notify(edit: Edit, cell: Cell, succeeded: bool, summary: str) -> None:
     thread = edit.thread
     title = _("“%(name)s” is ready") if succeeded else _("“%(name)s” did not complete")
-    notification = Notification.objects.create(
+    notification = Notification(
         owner_id=thread.owner_id,
         cell=cell,
         succeeded=succeeded,
         title=title % {"name": thread.name},
         preview=Truncator(" ".join(summary[:1000].split())).chars(120),
     )
+    insert(notification)
     shape = shapes.notification(notification, thread.path)
     hint(user_group(thread.owner_id), {"type": "notified", "notification": shape})

@@ -122,7 +122,7 @@ def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
     thread, last = edit.thread, inputs[-1]
     refused = _response(thread) if thread.response else None
     if refused:
-        refuse_locked(refused)
+        refuse_locked(refused.pk)
         _make_room(edit, refused)
     edit.drain(inputs)
     edit.set(inputs=[cell.pk for cell in inputs])

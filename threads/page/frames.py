@@ -59,7 +59,7 @@ class ThreadFrames:
             return
         before, self._thread = self._thread, patches.apply(self._thread, patch)
         html = "".join(self._message(key, fields) for key, fields in messages.items())
-        if (before["status"] == Status.DONE) != (self._thread["status"] == Status.DONE):
+        if _header(before) != _header(self._thread):
             html += swap("header", "innerMorph", rendering.header(self._thread))
         if _activity(before) != _activity(self._thread):
             html += swap("activity", "innerMorph", rendering.activity(self._thread))
@@ -97,6 +97,10 @@ class ThreadFrames:
             return swap(element, "outerMorph", html)
         place = swap("messages" if "position" in message else "queue", "beforeend", html)
         return swap(element, "delete") + place if before else place
+
+
+def _header(thread: Json) -> tuple[object, ...]:
+    return thread["name"], thread["status"] == Status.DONE
 
 
 def _activity(thread: Json) -> tuple[object, ...]:

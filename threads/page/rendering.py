@@ -10,8 +10,8 @@ from nodes.access import User
 from nodes.markdown.render import render
 from nodes.patches import Json
 from threads import reading, shapes
-from threads.engine.outcome import split_summary
 from threads.models import RUNNING, CellStatus, Status
+from threads.summaries import split_summary
 
 WINDOW = 50  # Messages, and threads in the list, that load at a time.
 

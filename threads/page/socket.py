@@ -34,6 +34,9 @@ SIGNED_OUT = 4401
 TRY_AGAIN = 4503
 LOGIN_CHECK_SECONDS = 60
 
+# A crowd's commands enter the writers' line a few at a time, so claims and ticks get their turns.
+_commands = asyncio.Semaphore(4)
+
 
 class ChatSocket(AsyncWebsocketConsumer):
     channel_layer_alias = "none"  # Subscriptions have channels of their own.
@@ -86,7 +89,8 @@ class ChatSocket(AsyncWebsocketConsumer):
         if not self._path:
             raise BadInput(_("This page has no chat open."))
         work = partial(commands.perform, action, self._user, self._path, fields)
-        thread = await runtime.write(self._in_language, work)
+        async with _commands:
+            thread = await runtime.write(self._in_language, work)
         if isinstance(thread, Thread) and thread.path != self._path:
             self._path = thread.path
             url = shapes.page_url(thread.path)

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from threads.engine.outcome import classify, diagnosis, split_summary, summary_of
+from threads.engine.outcome import classify, diagnosis
+from threads.summaries import split_summary, summary_of
 
 
 def call(status, text_end=0, name="search"):
