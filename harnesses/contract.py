@@ -62,6 +62,7 @@ class Fault(StrEnum):
     STREAM_ERROR = "stream_error"
     TOKEN_LIMIT = "token_limit"
     FILTERED = "filtered"
+    UNFINISHED = "unfinished"
     STEP_LIMIT = "step_limit"
 
 

@@ -24,6 +24,7 @@ _SENTENCES = {
     Fault.STREAM_ERROR: _("The provider reported an error while it was answering."),
     Fault.TOKEN_LIMIT: _("The answer was cut off by the model’s token limit."),
     Fault.FILTERED: _("The provider’s content filter stopped the answer."),
+    Fault.UNFINISHED: _("The provider ended the answer early, and gave this reason:"),
     Fault.STEP_LIMIT: _("The model kept calling tools and reached the step limit."),
 }
 

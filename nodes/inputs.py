@@ -53,6 +53,8 @@ class Input(pydantic.BaseModel):
             return cls.model_validate(fields)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-            kind = TooLarge if first["type"].endswith("too_long") else BadInput
-            field = ".".join(map(str, first["loc"]))
-            raise kind(f"{field}: {first['msg']}.") from None
+        field = ".".join(map(str, first["loc"]))
+        if limit := first.get("ctx", {}).get("max_length"):
+            sentence = _("“%(field)s” is too long: the limit is %(limit)d.")
+            raise TooLarge(sentence % {"field": field, "limit": limit})
+        raise BadInput(f"{field}: {first['msg']}.")

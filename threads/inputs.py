@@ -11,7 +11,7 @@ MAX_ID = 128
 
 MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
 MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=MAX_ID)]
-Path = Annotated[Text, Field(max_length=2000)]
+Path = Annotated[Text, Field(min_length=1, max_length=2000)]
 
 
 class Picks(Input):
@@ -51,6 +51,8 @@ class Resubmission(Picks):
 
 class DraftSubmission(Resubmission):
     message_id: MessageId | None = None
+    # The draft's text as the sender last saw it. One that was written elsewhere since is kept.
+    replaces: Text | None = None
 
 
 class FailedSubmission(Input):

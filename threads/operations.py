@@ -84,7 +84,7 @@ def submit_message(user: User, path: str, message: Message) -> Thread:
 
 def submit_composer(user: User, path: str, submission: DraftSubmission) -> Thread:
     """Send the draft, or `text` in its place, and empty it. A new chat's draft starts a thread."""
-    given = submission.model_dump(exclude_none=True)
+    given = submission.model_dump(exclude_none=True, exclude={"replaces"})
     if not (submission.text or "").strip():
         given.pop("text", None)
     if composers.is_composer(user, path):
@@ -95,7 +95,7 @@ def submit_composer(user: User, path: str, submission: DraftSubmission) -> Threa
             draft = composers.read(user, node)
             given["namespace"] = composers.subject(user, path)
             thread = start_thread(user, FirstMessage.parse(draft.model_dump() | given))
-            composers.store(node, _emptied(Composer.parse(node.content)))
+            composers.store(node, _emptied(Composer.parse(node.content), submission))
         return thread
     with _edit(user, path) as edit:
         if not _is_repeat(edit, user, submission.message_id):
@@ -103,7 +103,7 @@ def submit_composer(user: User, path: str, submission: DraftSubmission) -> Threa
             message = Message.parse(draft.model_dump() | given)
             _refuse_blank(message.text, message.attachments)
             _refuse_full_queue(edit)
-            edit.set(composer=_emptied(draft).model_dump(exclude_defaults=True))
+            edit.set(composer=_emptied(draft, submission).model_dump(exclude_defaults=True))
             _enqueue(edit, user, message)
     return edit.thread
 
@@ -133,7 +133,8 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
             raise BadInput(_("Only a user’s message can be resubmitted."))
         text = old.text if again.text is None else again.text
         _refuse_blank(text, old.attachments)
-        fields = {"text": text, "language": _language(), **again.picks}
+        picks = {name: getattr(again, name) or "" for name in again.model_fields_set & {*PICKS}}
+        fields = {"text": text, "language": _language(), **picks}
         if old.position is None:  # Still queued, so there is nothing to cut.
             edit.change(old, **fields)
         else:
@@ -316,8 +317,10 @@ def _refuse_full_queue(edit: Edit) -> None:
         raise TooMany(_("A thread can queue at most %(limit)d messages.") % {"limit": MAX_QUEUE})
 
 
-def _emptied(draft: Composer) -> Composer:
-    return draft.model_copy(update={"text": "", "attachments": [], "context_path": None})
+def _emptied(draft: Composer, sent: DraftSubmission) -> Composer:
+    spent = sent.replaces in (None, draft.text) or (sent.text or "").startswith(draft.text)
+    text = "" if spent else draft.text
+    return draft.model_copy(update={"text": text, "attachments": [], "context_path": None})
 
 
 def _language() -> str:

@@ -23,7 +23,9 @@ LONGEST_RETRY_SECONDS = 5
 PASSING = {Fault.RATE_LIMIT, Fault.UNREACHABLE, Fault.UNAVAILABLE}
 
 _DAILY = re.compile(r"per.?day|daily|\b[RT]PD\b", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|prompt is too long|request too large", re.IGNORECASE
+)
 
 
 class Failure(Exception):
@@ -94,11 +96,11 @@ class Connection:
         if status == 401:
             return End(Fault.BAD_KEY)  # Without its words, which quote part of the key.
         if status == 402 or "insufficient_quota" in said:
-            return End(Fault.NO_CREDIT)
+            return End(Fault.NO_CREDIT, words)
         if status == 404:
             return End(Fault.MODEL_MISSING, words)
-        if status == 429:
-            return End(Fault.DAILY_LIMIT if _DAILY.search(said) else Fault.RATE_LIMIT, "", wait)
+        if status == 429 and not _TOO_LONG.search(said):  # No wait helps a request that large.
+            return End(Fault.DAILY_LIMIT if _DAILY.search(said) else Fault.RATE_LIMIT, words, wait)
         if status == 408 or status >= 500:
             return End(Fault.UNAVAILABLE, f"(HTTP {status}) {words}", wait)
         if error.code == "content_filter":

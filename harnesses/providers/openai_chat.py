@@ -1,10 +1,11 @@
 """One call of the chat completions API. Its wire format stops here."""
 
+import asyncio
 import json
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
@@ -14,20 +15,23 @@ from harnesses.providers.connection import Connection, Failure
 from harnesses.providers.think_tags import ThinkTags
 from nodes.patches import Json
 
+DRAIN_SECONDS = 0.2
+
+# Servers have many words for an ending. One that is in neither table is no success.
+_FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence"}
 _FAULTS = {
+    "max_tokens": Fault.TOKEN_LIMIT,
     "length": Fault.TOKEN_LIMIT,
     "model_length": Fault.TOKEN_LIMIT,
     "content_filter": Fault.FILTERED,
     "error": Fault.STREAM_ERROR,
-    "abort": Fault.CUT_STREAM,
-    "insufficient_system_resource": Fault.CUT_STREAM,
 }
 
 
 async def complete(connection: Connection, model: str, task: Task) -> AsyncGenerator[Event, None]:
     """Yield one step's events. Raises `Failure` unless the provider says that it finished."""
     yield Usage(model)
-    response = await connection.stream(_request(model, task))
+    response = await _start(connection, model, task)
     reply = _Reply(model)
     try:
         async with aclosing(_chunks(response)) as chunks:
@@ -48,8 +52,25 @@ async def complete(connection: Connection, model: str, task: Task) -> AsyncGener
         raise Failure(End(Fault.CUT_STREAM if reply.began else Fault.EMPTY_STREAM))
     if reply.finish in _FAULTS:
         raise Failure(End(_FAULTS[reply.finish]))
+    if reply.finish not in _FINISHED and not (reply.finish == "tool_calls" and reply.calls):
+        raise Failure(End(Fault.UNFINISHED, connection.words(reply.finish)))
     for call in reply.calls:
         yield ToolCall(call.id or f"call_{secrets.token_hex(8)}", call.name, call.arguments)
+
+
+async def _start(connection: Connection, model: str, task: Task) -> httpx2.Response:
+    try:
+        return await connection.stream(_request(model, task))
+    except Failure as failure:
+        if "must alternate" not in failure.end.detail:
+            raise
+    # Gemma's and Mistral's chat templates refuse two turns of one role, as after a failed round.
+    turns: list[Turn] = []
+    for turn in task.history:
+        if turns and turns[-1].role == turn.role and not turns[-1].calls:
+            turn = replace(turn, text=f"{turns.pop().text}\n\n{turn.text}")
+        turns.append(turn)
+    return await connection.stream(_request(model, replace(task, history=turns)))
 
 
 def _request(model: str, task: Task) -> Json:
@@ -82,10 +103,18 @@ async def _chunks(response: httpx2.Response) -> AsyncGenerator[Json, None]:
     if "json" in response.headers.get("content-type", ""):  # Some proxies never stream.
         yield json.loads(await response.aread())
         return
-    async for line in _lines(response):
+    lines = _lines(response)
+    async for line in lines:
         data = line[5:].strip() if line.startswith(b"data:") else b""
-        if data and data != b"[DONE]":
+        if data == b"[DONE]":
+            break
+        if data:
             yield json.loads(data.decode(errors="replace"))
+    # A connection that was read to its end serves the next round, but a proxy may never end it.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for _ in lines:
+                pass
 
 
 async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
@@ -131,7 +160,7 @@ class _Reply:
             events.append(Usage(self.model, self.counted[0] - read, self.counted[1] - written))
         for choice in chunk.get("choices") or ():
             self.began = True
-            self.finish = choice.get("finish_reason") or self.finish
+            self.finish = str(choice.get("finish_reason") or self.finish).lower()
             delta = choice.get("delta") or choice.get("message") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):
                 events.append(Reasoning(str(thought)))

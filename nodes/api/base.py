@@ -4,6 +4,7 @@ import json
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing
 from typing import IO, Any, TypeVar, cast
+from urllib.parse import urljoin
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
@@ -83,7 +84,10 @@ class Endpoint(APIView):
         following = None
         if len(found) > limit:
             last = getattr(found[limit - 1], field)
-            following = replace_query_param(self.request.build_absolute_uri(), "cursor", last)
+            # Behind a proxy the request looks like plain HTTP, which would expose the token.
+            site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
+            here = urljoin(site, self.request.get_full_path())
+            following = replace_query_param(here, "cursor", last)
         return Response({"results": shape(found[:limit]), "next": following})
 
     def events(self, node_id: int, snapshot: Callable[[], Snapshot]) -> StreamingHttpResponse:

@@ -1,46 +1,25 @@
-// Typing and sending. The draft lives on the server, and what is being typed here always wins.
+// Typing and sending.
 
+import * as draft from "./draft.js";
 import * as outbox from "./outbox.js";
 import { clearRefusal, showRefusal } from "./refusals.js";
 import { scrollToEnd } from "./scrolling.js";
-import { command, on } from "./socket.js";
+import { chat, on } from "./socket.js";
 
 const SAVE_MS = 300;
 const form = document.getElementById("composer");
 const { text, model } = form.elements;
-let unsaved = text.value === text.defaultValue ? {} : { text: text.value };
-let saving = 0;
-let timer;
-
-function changed(fields, delay) {
-  Object.assign(unsaved, fields);
-  clearTimeout(timer);
-  timer = setTimeout(save, delay);
-}
-
-async function save() {
-  const fields = unsaved;
-  if (Object.keys(fields).length === 0) return;
-  unsaved = {};
-  saving++;
-  const reply = await command("draft", fields);
-  saving--;
-  if (!reply || reply.code === "unavailable") unsaved = { ...fields, ...unsaved };
-}
 
 function setText(value) {
   text.value = value;
-  changed({ text: value }, 0);
+  draft.change({ text: value });
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!text.value.trim()) return text.focus();
-  delete unsaved.text; // Sending empties the server's draft.
-  save();
   clearRefusal();
-  outbox.send(text.value);
-  text.value = "";
+  outbox.send(draft.take());
   scrollToEnd();
 });
 
@@ -53,24 +32,21 @@ text.addEventListener("keydown", (event) => {
     form.requestSubmit();
   }
 });
-text.addEventListener("input", () => changed({ text: text.value }, SAVE_MS));
-model?.addEventListener("change", () => changed({ model: model.value || null }, 0));
-addEventListener("beforeunload", save);
-document.addEventListener("visibilitychange", save);
-on("connected", save);
+text.addEventListener("input", () => draft.change({ text: text.value }, SAVE_MS));
+model?.addEventListener("change", () => draft.change({ model: model.value || null }));
 
-on("draft", (draft) => {
-  if (saving || Object.keys(unsaved).length || !outbox.isEmpty()) return;
-  if (text.value !== (draft.text ?? "")) text.value = draft.text ?? "";
-  if (model && draft.model) model.value = draft.model;
+addEventListener("beforeunload", (event) => {
+  draft.save();
+  const stranded = !("live" in chat.dataset) && !(draft.isSaved() && outbox.isEmpty());
+  if (stranded) event.preventDefault(); // Closing the tab would lose it.
 });
 
-outbox.onSettled((message, refusal) => {
-  if (!refusal) {
-    document.getElementById("context")?.remove();
-    if (text.value) setText(text.value); // Typed since, and emptied on the server by the send.
-    return;
-  }
-  setText([message.text, text.value].filter(Boolean).join("\n\n"));
-  showRefusal(refusal, message, () => setText(text.value.replace(message.text, "").trimStart()));
+// Until a message is delivered, the server's draft may still be that message.
+on("draft", (stored) => outbox.isEmpty() && draft.show(stored));
+
+outbox.onSettled(({ message_id, text: sent }, refusal) => {
+  if (!refusal) return document.getElementById("context")?.remove();
+  setText([sent, text.value].filter(Boolean).join("\n\n"));
+  const recorded = () => setText(text.value.replace(sent, "").trimStart());
+  showRefusal(refusal, { message_id, text: sent }, recorded);
 });

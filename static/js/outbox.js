@@ -1,11 +1,11 @@
-// Messages that the server has not acknowledged. They outlast a dropped socket and a reload, and
-// each keeps its id, so sending one again is harmless.
+// Messages that the server has not acknowledged. They go with the tab from page to page, and each
+// keeps its id, so sending one again is harmless.
 
 import { chat, command, on } from "./socket.js";
 
 const RETRY_MS = 1000;
 const list = document.getElementById("outbox");
-let key = `outbox ${chat.dataset.path}`;
+const key = `outbox ${chat.dataset.user}`;
 const waiting = JSON.parse(sessionStorage.getItem(key) ?? "[]");
 let delivering = false;
 let settled = () => {};
@@ -19,32 +19,34 @@ export function isEmpty() {
   return waiting.length === 0;
 }
 
-export function send(text) {
+export function send(fields) {
   // Not `crypto.randomUUID`, which plain HTTP on a local network lacks.
   const bytes = crypto.getRandomValues(new Uint8Array(12));
   const id = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-  waiting.push({ message_id: id, text });
+  waiting.push({ path: chat.dataset.path, message_id: id, ...fields });
   deliver();
+  remember();
 }
 
 // One at a time: the first message of a new chat decides where the next ones go.
 async function deliver() {
-  remember();
   if (delivering || isEmpty() || !("live" in chat.dataset)) return;
   delivering = true;
   const reply = await command("send", waiting[0]);
   delivering = false;
   if (reply?.code === "unavailable") setTimeout(deliver, RETRY_MS);
   else if (reply) {
-    settled(waiting.shift(), reply.code && reply);
+    const message = waiting.shift();
+    for (const next of waiting) if (next.path === message.path) next.path = reply.started ?? next.path;
+    remember();
+    settled(message, reply.code && reply);
     deliver();
   }
 }
 
 function remember() {
-  list.replaceChildren(...waiting.map(bubble));
-  if (isEmpty()) sessionStorage.removeItem(key);
-  else sessionStorage.setItem(key, JSON.stringify(waiting));
+  list.replaceChildren(...waiting.filter(({ path }) => path === chat.dataset.path).map(bubble));
+  sessionStorage.setItem(key, JSON.stringify(waiting));
 }
 
 function bubble({ text }) {
@@ -55,8 +57,4 @@ function bubble({ text }) {
 }
 
 on("connected", deliver);
-on("opened", ({ opened }) => {
-  sessionStorage.removeItem(key);
-  key = `outbox ${opened}`;
-});
 remember();

@@ -3,6 +3,8 @@
 
 import { on } from "./socket.js";
 
+const LONG_BLOCK = 20_000;
+const CHARACTERS_PER_MS = 150;
 const states = new WeakMap(); // By element: how many child nodes are final, and the HTML after them.
 
 on("splice", ({ to, anew, drop, html, open }) => {
@@ -11,12 +13,21 @@ on("splice", ({ to, anew, drop, html, open }) => {
   if (anew) states.set(element, { closed: 0, html: "" });
   const state = states.get(element);
   state.html = state.html.slice(0, state.html.length - drop) + html;
-  const closing = open === undefined ? 0 : state.html.length - open;
+  if (open !== undefined || state.html.length < LONG_BLOCK) return draw(element, state, open);
+  // A long block costs more to draw, so it is drawn less often.
+  state.timer ??= setTimeout(() => {
+    state.timer = null;
+    if (element.closest("[aria-busy]")) draw(element, states.get(element));
+  }, state.html.length / CHARACTERS_PER_MS);
+});
+
+function draw(element, state, open = state.html.length) {
+  const closing = state.html.length - open;
   const closed = parse(state.html.slice(0, closing));
   state.html = state.html.slice(closing);
   update(element, state.closed, [...closed, ...parse(state.html)]);
   state.closed += closed.length;
-});
+}
 
 function parse(html) {
   const template = document.createElement("template");

@@ -38,6 +38,10 @@ def test_each_scripted_case_ends_as_it_should(api, provider, name):
         (refusal(404, "model_not_found", "No model gpt-9"), "No model gpt-9"),
         (refusal(400, "context_length_exceeded", "Too many"), "too long for the model"),
         (refusal(400, "bad", "Unknown \x00parameter"), "rejected the request. Unknown"),
+        (refusal(429, "rate_limit_exceeded", "Request too large: TPM"), "context. Request too"),
+        (stream(*pieces("Half"), finish="MAX_TOKENS"), "token limit"),
+        (stream(*pieces("Half"), finish="sensitive"), "gave this reason: sensitive"),
+        (stream(*pieces("Let me look"), finish="tool_calls"), "gave this reason: tool_calls"),
         (CASES["html_502"].reply, "unavailable. (HTTP 502)"),
         (CASES["stream_error"].reply, "Provider disconnected"),
         (Reply([*pieces("Half"), b"data: {broken\n\n", delta("stop"), DONE]), "was cut"),
@@ -68,6 +72,22 @@ def test_an_emoji_split_into_two_escaped_halves_is_joined(api, provider):
     halves = [b"data: %s\n\n" % json.dumps(d).encode() for d in pieces("Go \ud83d", "\ude80")]
 
     assert api.ask(provider.script(stream(*halves))).answer["text"] == "Go 🚀"
+
+
+def test_done_ends_the_answer_even_if_the_connection_stays_open(api, provider):
+    prompt = provider.script(Reply(stream(*pieces("All.")).frames, end="stall"))
+
+    assert api.ask(prompt).answer["status"] == "completed"
+
+
+def test_turns_are_joined_for_a_template_whose_roles_must_alternate(api, provider):
+    strict = refusal(400, "template", "Conversation roles must alternate user/assistant")
+    prompt = provider.script(strict, stream(*pieces("Fine.")))
+    chat = api.ask("", attachments=[api.name], agent="Nobody")
+
+    assert chat.submit(prompt, agent="Assistant").settled().answer["text"] == "Fine."
+    [(role, text)] = provider.history(prompt)
+    assert (role, text.startswith("<node"), text.endswith(prompt)) == ("user", True, True)
 
 
 def test_running_usage_totals_are_counted_once(api, provider):

@@ -60,6 +60,7 @@ def test_a_request_needs_a_valid_token(api, header):
         (b'{"text": 5}', 400, "text: Input should be a valid string"),
         (b'{"txet": "hello"}', 400, "txet"),
         (b'{"text": "x", "message_id": "a/b"}', 400, "message_id"),
+        (b'{"attachments": [""]}', 400, "attachments"),
         (b'{"text": "x", "namespace": "a/../b"}', 400, "path"),
         (b'{"text": "%s"}' % (b"x" * 250_001), 413, "250000"),
         (b'{"text": "%s"}' % (b"x" * 9_000_000), 413, "8388608"),
@@ -95,6 +96,14 @@ def test_lists_are_paged_newest_first_and_hide_done_threads(api):
     assert api.get("/threads?limit=501").status_code == 400
     first = chats[0].get("messages?limit=1")
     assert api.get(first["next"]).json()["results"][0]["text"] == "echo: topic 0"
+
+
+def test_the_next_page_keeps_the_public_address(own_site):
+    _, api = own_site(MESH_PUBLIC_URL="https://chat.example.com")
+
+    following = api.ask("hello").get("messages?limit=1")["next"]
+
+    assert following.startswith("https://chat.example.com/api/v1/threads/")
 
 
 def test_diagnoses_and_notifications_use_the_rounds_own_language(api):

@@ -16,18 +16,19 @@ def _send(user: User, path: str, fields: Json) -> object:
 
 
 def _resubmit(user: User, path: str, fields: Json) -> object:
-    message_id = _message_id(fields)
-    return operations.resubmit_message(user, path, message_id, Resubmission.parse(fields))
+    """With the model that is picked now, which may be the default."""
+    message_id, picked = _message_id(fields), reading.find(user, path).composer.get("model")
+    again = Resubmission.parse(fields | {"model": picked})
+    return operations.resubmit_message(user, path, message_id, again)
 
 
 def _retry(user: User, path: str, fields: Json) -> object:
-    """Resubmit the question that an answer follows, with what is picked now."""
+    """Resubmit the question that an answer follows."""
     thread = reading.find(user, path)
     answer = reading.message(thread, _message_id(fields))
     ahead = reading.current(thread.pk).filter(role="user", position__lt=answer.position or 0)
     question = ahead.order_by("position").last() or answer
-    picks = {"model": thread.composer.get("model")}
-    return _resubmit(user, path, picks | {"message_id": question.message_id})
+    return _resubmit(user, path, {"message_id": question.message_id})
 
 
 def _delete(user: User, path: str, fields: Json) -> None:

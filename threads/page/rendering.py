@@ -34,6 +34,7 @@ def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeStri
     context |= {
         "text": mark_safe(answer_html(message["text"], streaming=streaming)),
         "reasoning": mark_safe(render(message["reasoning"])),
+        "summary": split_summary(message["text"])[1],
         "streaming": streaming,
         "clock": f"{started:%H:%M:%S}",
     }

@@ -69,7 +69,7 @@ class ChatSocket(AsyncWebsocketConsumer):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if "hints" not in self._tasks:
             return
-        ref = None
+        ref, reply = None, {}
         try:
             fields = parse_object(text_data or bytes_data or "")
             ref, action = fields.pop("ref", None), str(fields.pop("action", ""))
@@ -77,25 +77,29 @@ class ChatSocket(AsyncWebsocketConsumer):
             if action == "watch":
                 await self._open(str(fields.get("path")), fields.get("version"))
             else:
-                await self._perform(action, fields)
+                reply = await self._perform(action, fields)
         except (Refusal, *runtime.OUTAGE) as error:
             refusal = error if isinstance(error, Refusal) else Unavailable()
             await self.send(data(ref=ref, code=refusal.code, detail=str(refusal)))
         else:
             if ref is not None:
-                await self.send(data(ref=ref))
+                await self.send(data(ref=ref, **reply))
 
-    async def _perform(self, action: str, fields: Json) -> None:
-        if not self._path:
+    async def _perform(self, action: str, fields: Json) -> Json:
+        """On the open chat, or on the `path` of a message that the tab has yet to deliver."""
+        if not (path := str(fields.pop("path", self._path))):
             raise BadInput(_("This page has no chat open."))
-        work = partial(commands.perform, action, self._user, self._path, fields)
+        work = partial(commands.perform, action, self._user, path, fields)
         async with _commands:
             thread = await runtime.write(self._in_language, work)
-        if isinstance(thread, Thread) and thread.path != self._path:
+        if not isinstance(thread, Thread) or thread.path == path:
+            return {}
+        if path == self._path:
             self._path = thread.path
             url = shapes.page_url(thread.path)
             await self.send(data(opened=thread.path, url=url, name=thread.name))
             self._run("node", self._follow_thread(thread.pk, None))
+        return {"started": thread.path}
 
     async def _open(self, path: str, version: object) -> None:
         """Watch `path`. A page that names its `version` is fresh; any other may be out of date."""

@@ -40,6 +40,7 @@ def chat(request: HttpRequest, path: str) -> HttpResponse:
 def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpResponse:
     with consistent():
         thread = reading.find(_user(request), path)
+        before = min(before, thread.length)
         cells = reading.current(thread.pk).filter(position__range=(before - WINDOW, before - 1))
         shown = [shapes.message(cell) for cell in reading.whole(cells.order_by("position"))]
     return HttpResponse(rendering.messages(shown, shapes.thread(thread)))

@@ -88,6 +88,18 @@ def test_an_error_says_what_happened_and_can_be_tried_again(tab, provider):
     tab.shows(prompt, "Now it works.").ended()
 
 
+def test_trying_again_uses_the_model_that_is_picked_now(api, open_tab, provider):
+    chat = api.ask(api.name, model="large")
+    tab = open_tab(api.url + chat.thread["url"], api).live()
+
+    tab.page.get_by_label("Model", exact=True).select_option("")
+    until(lambda: chat.get("composer")["model"] is None)
+    tab.button("Try again").click()
+
+    until(lambda: len(provider.requests(api.name)) == 2)
+    assert [r["body"]["model"] for r in provider.requests(api.name)] == ["large", "scripted"]
+
+
 def test_a_limit_shows_when_it_is_tried_again_and_runs_into_the_same_place(tab, provider):
     limited = Reply(body={"error": "daily limit"}, status=429, headers={"Retry-After": "1"})
     prompt = provider.script(limited, stream(*words("At last.")))

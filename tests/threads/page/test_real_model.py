@@ -51,7 +51,7 @@ def grows(tab):
 
 
 def finish(tab, chat):
-    """Its arithmetic differs between processors, so on some it may talk until its window is full."""
+    """Arithmetic differs between processors, so on some it may talk until its window is full."""
     answer = chat.settled(180).answer
     assert answer["status"] == "completed" or "token limit" in answer["error"]
     tab.ended(answer["status"])

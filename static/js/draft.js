@@ -1,0 +1,69 @@
+// Keeps the server's draft in step with the composer. What is being typed here always wins, and
+// stays in the tab until the server has it.
+
+import { chat, command, on } from "./socket.js";
+
+const QUIET_MS = 1000;
+const { text, model } = document.getElementById("composer").elements;
+const key = () => `draft ${chat.dataset.path}`;
+let unsaved = JSON.parse(sessionStorage.getItem(key()) ?? "{}");
+let known = text.defaultValue; // The server's text, as far as this tab can tell.
+let touched = -Infinity;
+let timer, showing;
+
+if (text.value !== known) unsaved.text = text.value; // Typed before this script ran.
+text.value = unsaved.text ?? text.value;
+
+export function isSaved() {
+  return Object.keys(unsaved).length === 0;
+}
+
+export function change(fields, delay = 0) {
+  Object.assign(unsaved, fields);
+  touched = performance.now();
+  clearTimeout(showing);
+  clearTimeout(timer);
+  timer = setTimeout(save, delay);
+}
+
+/** Empties the composer for a send, and says which draft that message replaces. */
+export function take() {
+  const taken = { text: text.value, replaces: known === text.value ? "" : known };
+  text.value = known = "";
+  touched = performance.now();
+  clearTimeout(showing);
+  delete unsaved.text;
+  save(); // A pick must arrive before the message.
+  return taken;
+}
+
+export function show(draft) {
+  clearTimeout(showing);
+  if (!isSaved()) return;
+  // Just after typing, this may be the late echo of an earlier save, with the latest still to come.
+  const wait = touched + QUIET_MS - performance.now();
+  if (wait > 0) return void (showing = setTimeout(show, wait, draft));
+  known = draft.text ?? "";
+  if (text.value !== known) text.value = known;
+  if (model && draft.model) model.value = draft.model;
+}
+
+export async function save() {
+  const fields = { ...unsaved };
+  keep();
+  if (isSaved() || !("live" in chat.dataset)) return;
+  known = fields.text ?? known;
+  const reply = await command("draft", fields);
+  if (!reply || reply.code) return;
+  for (const name in fields) if (unsaved[name] === fields[name]) delete unsaved[name];
+  keep();
+}
+
+function keep() {
+  if (isSaved()) sessionStorage.removeItem(key());
+  else sessionStorage.setItem(key(), JSON.stringify(unsaved));
+}
+
+document.addEventListener("visibilitychange", save);
+on("connected", save);
+on("opened", () => sessionStorage.removeItem(key()));
