@@ -43,7 +43,10 @@ class Connection:
             max_retries=0,
             # No read timeout: the engine's watchdog decides when a silent round has stalled.
             timeout=httpx2.Timeout(None, connect=10),
-            http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(keepalive_expiry=4)),
+            # To aiohttp 0 is no limit, and an unset one is 100. The engine caps the rounds.
+            http_client=openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4)
+            ),
         )
 
     async def stream(self, body: Json) -> httpx2.Response:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.rig.processes import free_port
+from bench.rig.processes import free_port, until
 from harnesses.contract import End, Reasoning, Task, Text, Tool, ToolFailure, ToolResult, Turn
 from harnesses.meshweaver import MeshWeaver
 from harnesses.providers.think_tags import ThinkTags
@@ -88,6 +88,16 @@ def test_turns_are_joined_for_a_template_whose_roles_must_alternate(api, provide
     assert chat.submit(prompt, agent="Assistant").settled().answer["text"] == "Fine."
     [(role, text)] = provider.history(prompt)
     assert (role, text.startswith("<node"), text.endswith(prompt)) == ("user", True, True)
+
+
+def test_more_than_a_hundred_answers_stream_at_once(own_site, provider):
+    (_, api), (prompt, gate) = own_site(), provider.pauses()
+
+    for _ in range(110):
+        api.start(prompt)
+
+    assert until(lambda: sum(r["open"] for r in provider.requests(prompt)) == 110)
+    gate.set()
 
 
 def test_running_usage_totals_are_counted_once(api, provider):

@@ -65,6 +65,8 @@ def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[
                 with transaction.atomic(), editing(thread) as edit:
                     claim = _claim(edit, worker_id)
             except Exception as error:  # One bad thread must not hold up the rest.
+                if transaction.get_rollback():  # The connection broke, which undid the batch.
+                    raise
                 log.error("Thread %d cannot be claimed: %s", thread.pk, type(error).__name__)
                 continue
             progressed = True

@@ -1,7 +1,7 @@
 from unittest import mock
 
 import pytest
-from django.db import transaction
+from django.db import OperationalError, connection, transaction
 from django.db.backends.utils import CursorWrapper
 
 from harnesses.contract import ToolCall, ToolResult
@@ -10,6 +10,7 @@ from nodes.errors import BadInput
 from tests.threads.engine.inside import WORKER, answer, claim, crash, start, submit
 from threads import reading
 from threads.edits import editing
+from threads.engine import watcher
 from threads.engine.watcher import claim_due
 
 
@@ -67,3 +68,20 @@ def test_a_thread_is_refused_where_its_answers_would_have_no_room(alice):
 
     with pytest.raises(BadInput, match="bytes long"):
         start(alice, "one", namespace=namespace, message_id="m")
+
+
+@pytest.mark.only("cluster")
+def test_a_batch_that_loses_its_connection_claims_nothing(alice, monkeypatch):
+    start(alice, "one")
+    start(alice, "two")
+    claim_one = watcher._claim
+
+    def cut_off_at_the_second(edit, worker_id):
+        if edit.thread.name == "two":
+            connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+        return claim_one(edit, worker_id)
+
+    monkeypatch.setattr(watcher, "_claim", cut_off_at_the_second)
+
+    with pytest.raises(OperationalError):
+        claim_due(WORKER, 8, ())
