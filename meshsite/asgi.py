@@ -7,7 +7,11 @@ from meshsite.backpressure import with_backpressure
 pages = get_asgi_application()
 get_resolver().check()  # Imports the views now, and not on the first request.
 
-from threads.page.socket import ChatSocket  # noqa: E402  Needs the apps that were just loaded.
+# These need the apps that were just loaded.
+from nodes.pages.socket import NodeSocket  # noqa: E402
 
-sockets = URLRouter([path("ws/chat", ChatSocket.as_asgi())])  # type: ignore[arg-type, list-item]
+from threads.page.socket import ChatSocket  # noqa: E402
+
+SOCKETS = {"ws/chat": ChatSocket, "ws/node": NodeSocket}
+sockets = URLRouter([path(route, socket.as_asgi()) for route, socket in SOCKETS.items()])  # type: ignore[arg-type, misc]
 application = with_backpressure(ProtocolTypeRouter({"http": pages, "websocket": sockets}))

@@ -10,12 +10,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from nodes.errors import Conflict
 from nodes.live.changes import hint, user_group
-from nodes.operations import make_home
+from nodes.operations import make_home, refuse_taken_name
 from threads import composers
-
-# First path segments that belong to the site.
-RESERVED = {"agent", "harness", "skill"}
 
 
 class User(AbstractUser):
@@ -38,8 +36,11 @@ class User(AbstractUser):
         super().clean()
         if self.username and not self.username[0].isalnum():
             raise ValidationError(_("A user name starts with a letter or a digit."))
-        if self.username.casefold() in RESERVED:
-            raise ValidationError(_("This name is reserved for the site."))
+        if self._state.adding and self.username:
+            try:
+                refuse_taken_name(self.username)
+            except Conflict as taken:
+                raise ValidationError(str(taken)) from None
 
 
 class ApiToken(models.Model):

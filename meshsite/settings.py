@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 import platformdirs
+from celery.schedules import crontab
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
@@ -126,7 +127,9 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
 CELERY_BEAT_SCHEDULE = {
-    "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}}
+    "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
+    # By the clock, since a beat that restarts often would never complete an interval.
+    "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
 }
 
 # The web

@@ -1,12 +1,16 @@
 """What a node's path may look like, and what it says."""
 
 import unicodedata
+from itertools import accumulate
 
 from django.utils.translation import gettext as _
 
 from nodes.errors import BadInput
 
 MAX_BYTES = 2000  # PostgreSQL indexes values of up to about 2,700 bytes.
+BIN = "_Bin"
+# First segments that no user or space can take, in any case.
+RESERVED = {"agent", "harness", "skill"}
 
 
 def checked(path: str) -> str:
@@ -29,3 +33,21 @@ def partition(path: str) -> str:
 def is_satellite(path: str) -> bool:
     """Whether `path` runs through a segment such as `_Thread`, which the site itself manages."""
     return any(segment.startswith("_") for segment in path.split("/"))
+
+
+def parent(path: str) -> str:
+    """Empty for a home or a space."""
+    return path.rpartition("/")[0]
+
+
+def last(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def lineage(path: str) -> list[str]:
+    """From the partition down to `path` itself."""
+    return list(accumulate(path.split("/"), lambda above, segment: f"{above}/{segment}"))
+
+
+def is_within(path: str, root: str) -> bool:
+    return f"{path}/".startswith(f"{root}/")

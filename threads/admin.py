@@ -20,8 +20,8 @@ class ThreadAdmin(admin.ModelAdmin[Thread]):
 
     @admin.action(description="Stop the selected threads", permissions=["stop"])
     def stop(self, request: HttpRequest, threads: QuerySet[Thread]) -> None:
-        for thread in threads.select_related("owner"):
-            operations.stop_thread(thread.owner, thread.path)
+        for thread in threads:
+            operations.stop_for_staff(thread.pk)
 
     def has_stop_permission(self, request: HttpRequest) -> bool:
         return super().has_change_permission(request)

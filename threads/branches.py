@@ -15,7 +15,7 @@ def set_aside(edit: Edit, position: int) -> None:
         after = current.filter(position__lt=position).order_by("position").last()
         branch = Branch.objects.create(thread=edit.thread, after=after, position=position)
         cut.filter(status=CellStatus.QUEUED).update(status=CellStatus.COMPLETED)
-        cut.update(branch=branch)
+        cut.update(branch=branch, owner_only=True)
         edit.hide(message_ids)
     edit.set(length=position)
     relist(edit)
@@ -30,7 +30,7 @@ def free_id(cell: Cell) -> None:
 
 def bring_back(edit: Edit, branch: Branch) -> None:
     set_aside(edit, branch.position)
-    branch.cells.update(branch=None)
+    branch.cells.update(branch=None, owner_only=False)
     branch.delete()
     cells = reading.whole(reading.current(edit.thread.pk).filter(position__gte=branch.position))
     edit.show(cells)

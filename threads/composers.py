@@ -35,7 +35,7 @@ def node(user: User, path: str, *, to_change: bool = False) -> MeshNode:
         access.find(access.node_at, user, about)
     path, at = paths.checked(path), access.locked_node_at if to_change else access.node_at
     if not (found := at(path)):
-        fields = {"node_type": NODE_TYPE, "owner_id": user.pk}
+        fields = {"node_type": NODE_TYPE, "owner_id": user.pk, "owner_only": True}
         MeshNode.objects.get_or_create(path=path, defaults=fields)
     return (found or at(path))[0]
 

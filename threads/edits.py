@@ -12,6 +12,7 @@ from nodes import patches, paths
 from nodes.live.changes import Append, Change, announce, hint, user_group
 from nodes.patches import Json
 from nodes.prepared import insert, prepared, update
+from nodes.search import index
 from threads import reading, shapes
 from threads.engine import wakeups
 from threads.engine.witnesses import witness
@@ -65,8 +66,9 @@ class Edit:
             message_id=message_id,
             **fields,
         )
-        cell.witness = witness(cell)
+        cell.witness, cell.owner_only = witness(cell), cell.position is None
         insert(cell)
+        _index(cell)
         self.show([cell])
         return cell
 
@@ -75,7 +77,10 @@ class Edit:
         for name, value in fields.items():
             setattr(cell, name, value)
         cell.witness, cell.version, cell.modified_at = witness(cell), cell.version + 1, self.now
-        update(cell, [*fields, "witness", "version", "modified_at"])
+        cell.owner_only = cell.position is None or cell.branch_id is not None
+        update(cell, [*fields, "witness", "owner_only", "version", "modified_at"])
+        if "text" in fields:
+            _index(cell)
         self._patch(cell, patches.between(before, shapes.message(cell)))
 
     def show_calls(self, cell: Cell) -> None:
@@ -113,6 +118,11 @@ class Edit:
             row = {"id": thread.pk, "path": thread.path, "name": thread.name}
             row["status"] = thread.status
             hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
+
+
+def _index(cell: Cell) -> None:
+    if cell.text and cell.status != CellStatus.STREAMING:
+        index.put(cell, cell.text)
 
 
 @prepared

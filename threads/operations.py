@@ -10,22 +10,21 @@ from itertools import count
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.utils.text import Truncator, slugify
+from django.utils.text import Truncator
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from nodes import access, patches, paths
+from nodes import access, patches
 from nodes import operations as nodes
-from nodes.access import Role, User
+from nodes.access import User
 from nodes.errors import BadInput, Conflict, TooLarge, TooMany
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
-from nodes.prepared import insert
-from threads import branches, composers, reading
+from nodes.subtrees import within
+from threads import branches, composers, copies, placing, reading
 from threads.edits import Edit, editing
 from threads.engine import settling, wakeups, watcher
 from threads.inputs import (
-    MAX_ID,
     PICKS,
     Composer,
     DraftSubmission,
@@ -44,31 +43,32 @@ MAX_ENCLOSED = 5_000_000  # Characters in all the attachments of one message.
 def start_thread(user: User, message: FirstMessage) -> Thread:
     """Make a thread whose first message is queued."""
     _refuse_blank(message.text, message.attachments)
-    main_node, folder = _place(user, message.namespace)
     title = _title(message.text, message.attachments)
-    slug = slugify(title, allow_unicode=True)[:40].strip("-") or "chat"
-    for suffix_bytes in count(2):
+    for attempt in count():
         if earlier := _sent_before(user, message.message_id):
             return earlier.thread
-        thread = Thread(
-            path=paths.checked(f"{folder}/{slug}-{secrets.token_hex(suffix_bytes)}"),
-            name=message.name or title,
-            node_type=Thread.NODE_TYPE,
-            content={"main_node": main_node},
-            owner_id=user.pk,
-            status=Status.IDLE,
-            composer=composers.default_picks(user),
-        )
-        paths.checked(f"{thread.path}/{'x' * MAX_ID}")  # Every later message must fit under it.
         try:
             with transaction.atomic():
-                insert(thread)
+                thread = placing.new_thread(user, message.namespace, title, message.name, attempt)
                 with editing(thread) as edit:
                     _enqueue(edit, user, message)
             break
         except IntegrityError:
-            if suffix_bytes > 8:  # Not the path, then, and not a retry that overtook this one.
+            if attempt > 5:  # Not the path, then, and not a retry that overtook this one.
                 raise
+    return thread
+
+
+def copy_thread(user: User, path: str) -> Thread:
+    """Give a reader a thread of their own that goes on from this one."""
+    with transaction.atomic():
+        source = reading.find(user, path)
+        # With a long suffix, since a taken path is not tried again.
+        thread = placing.new_thread(user, None, source.name, source.name, attempt=4)
+        with editing(thread) as edit:
+            copies.copy_messages(edit, user, source)
+            edit.set(active_at=edit.now)
+            _after_cut(edit)
     return thread
 
 
@@ -186,17 +186,27 @@ def return_to_branch(user: User, path: str, branch_id: int) -> Thread:
 def stop_thread(user: User, path: str) -> Thread:
     """Ask the running round to stop, or end the wait for a limit to lift."""
     with _edit(user, path) as edit:
-        thread = edit.thread
-        if thread.status == Status.STARTING:
-            watcher.stop_unclaimed(edit)
-        elif thread.status == Status.EXECUTING:
-            edit.set(requested_status=Status.CANCELLED)
-            wakeups.tell_round(thread, "stop")
-        elif thread.retry_at:
-            settling.give_up_waiting(edit)
-            edit.set(status=Status.CANCELLED)
-            edit.run_queue()
+        _stop(edit)
     return edit.thread
+
+
+@transaction.atomic
+def stop_for_staff(thread_id: int) -> None:
+    """Staff run the site, and so can stop a thread that they cannot read."""
+    for thread in Thread.objects.select_for_update().filter(pk=thread_id):
+        with editing(thread) as edit:
+            _stop(edit)
+
+
+def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:
+    """Lock the threads in a subtree that is moving. Their rounds go on, unless it is to the bin."""
+    for thread in Thread.objects.select_for_update().filter(within(path)).order_by("pk"):
+        if deleting:
+            with editing(thread) as edit:
+                settling.interrupt(edit)
+                edit.drain(reading.queue(thread.pk))
+                _after_cut(edit)
+            hint(user_group(thread.owner_id), {"type": "unlisted", "id": thread.pk})
 
 
 def mark_thread_done(user: User, path: str, done: bool) -> Thread:
@@ -245,6 +255,19 @@ def _edit(user: User, path: str) -> Iterator[Edit]:
         raise Conflict(_("This message id is used in another thread.")) from None
 
 
+def _stop(edit: Edit) -> None:
+    thread = edit.thread
+    if thread.status == Status.STARTING:
+        watcher.stop_unclaimed(edit)
+    elif thread.status == Status.EXECUTING:
+        edit.set(requested_status=Status.CANCELLED)
+        wakeups.tell_round(thread, "stop")
+    elif thread.retry_at:
+        settling.give_up_waiting(edit)
+        edit.set(status=Status.CANCELLED)
+        edit.run_queue()
+
+
 def _enqueue(edit: Edit, user: User, message: Message) -> None:
     edit.add(
         message.message_id or secrets.token_hex(8),
@@ -280,15 +303,6 @@ def _after_cut(edit: Edit) -> None:
     if thread.status == Status.STARTING:
         edit.set(status=Status.IDLE, queued_at=None)
     edit.run_queue()
-
-
-def _place(user: User, namespace: str | None) -> tuple[str, str]:
-    """The node that a new thread is about, and its folder: at home, unless they may write there."""
-    about = paths.checked(namespace or user.username).removesuffix("/_Thread")
-    if paths.is_satellite(about):
-        raise BadInput(_("Path segments that start with “_” are reserved for the site."))
-    allowed = access.role(user, about) >= Role.EDITOR
-    return about, f"{about if allowed else user.username}/_Thread"
 
 
 def _title(text: str, attachments: list[str]) -> str:

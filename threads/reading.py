@@ -8,7 +8,7 @@ from django.db.models import F, Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from nodes import access
-from nodes.access import User
+from nodes.access import Role, User
 from nodes.database import consistent
 from nodes.errors import Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import Snapshot
@@ -45,11 +45,21 @@ def find(user: User, path: str, *, to_change: bool = False) -> Thread:
         ) from None
     if to_change and thread.owner_id != user.pk:
         raise Forbidden(_("Only its owner can change a thread."))
+    if to_change:
+        access.require(user, thread.path, Role.EDITOR)
+    return thread
+
+
+def find_own(user: User, path: str) -> Thread:
+    """For a thread's draft and branches, which do not exist for its readers."""
+    thread = find(user, path)
+    if thread.owner_id != user.pk:
+        raise NotFound(_("A thread’s draft and earlier versions are its owner’s alone."))
     return thread
 
 
 def listed(user: User) -> QuerySet[Thread]:
-    return Thread.objects.filter(owner=user.pk, node_type=Thread.NODE_TYPE)
+    return Thread.objects.filter(access.readable(user), owner=user.pk, node_type=Thread.NODE_TYPE)
 
 
 def still_open(threads: QuerySet[Thread]) -> QuerySet[Thread]:
@@ -97,7 +107,8 @@ def branch(thread: Thread, branch_id: int) -> Branch:
 
 
 def notifications(user: User) -> QuerySet[Notification]:
-    return Notification.objects.filter(owner=user.pk).annotate(thread=F("cell__thread__path"))
+    rows = Notification.objects.filter(access.readable(user, "cell__thread__"), owner=user.pk)
+    return rows.annotate(thread=F("cell__thread__path"))
 
 
 def whole(cells: Iterable[Cell]) -> list[Cell]:

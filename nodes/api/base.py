@@ -1,7 +1,7 @@
 """The conventions that every endpoint shares: JSON in, one error shape, lists and streams."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing
 from typing import IO, Any, TypeVar, cast
 from urllib.parse import urljoin
@@ -25,7 +25,7 @@ from nodes.access import User
 from nodes.errors import BadInput, NotFound, Refusal, TooLarge, Unavailable
 from nodes.inputs import parse_object
 from nodes.live import runtime
-from nodes.live.subscriptions import Snapshot, follow
+from nodes.live.subscriptions import News, Snapshot
 from nodes.patches import Json
 
 Row = TypeVar("Row", bound=Model)
@@ -90,10 +90,10 @@ class Endpoint(APIView):
             following = replace_query_param(here, "cursor", last)
         return Response({"results": shape(found[:limit]), "next": following})
 
-    def events(self, node_id: int, snapshot: Callable[[], Snapshot]) -> StreamingHttpResponse:
+    def events(self, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
         connections.close_all()  # A stream can last for days, and must not hold a connection.
         return StreamingHttpResponse(
-            _events(self.user, node_id, snapshot),
+            _events(stream),
             content_type="text/event-stream",
             headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
         )
@@ -115,11 +115,11 @@ class NoSuchEndpoint(Endpoint):
         raise NotFound(_("The API has no such endpoint. Its addresses end without a slash."))
 
 
-async def _events(user: User, node_id: int, snapshot: Callable[[], Snapshot]) -> AsyncIterator[str]:
+async def _events(stream: AsyncGenerator[News, None]) -> AsyncIterator[str]:
     def event(name: str, data: Json) -> str:
         return f"event: {name}\ndata: {json.dumps(data)}\n"
 
-    async with aclosing(follow(user, node_id, snapshot)) as stream:
+    async with aclosing(stream):
         async for news in stream:
             if news is None:
                 yield ":\n\n"  # Keeps proxies from closing a quiet stream.

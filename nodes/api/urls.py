@@ -2,7 +2,19 @@ from django.urls import path
 
 from nodes.api import views
 
+NODE = "nodes/<node:path>"
+
 urlpatterns = [
-    path("nodes/<node:path>/-/events", views.NodeEventsView.as_view()),
-    path("nodes/<node:path>", views.NodeView.as_view()),
+    path("bin", views.Bin.as_view()),
+    path("bin/<int:node_id>", views.BinEntry.as_view()),
+    path("bin/<int:node_id>/restore", views.RestoreFromBin.as_view()),
+    path(f"{NODE}/-/events", views.Events.as_view()),
+    path(f"{NODE}/-/move", views.Move.as_view()),
+    path(f"{NODE}/-/versions", views.Versions.as_view()),
+    path(f"{NODE}/-/versions/<int:number>", views.OneVersion.as_view()),
+    path(f"{NODE}/-/versions/<int:number>/restore", views.RestoreVersion.as_view()),
+    path(f"{NODE}/-/access", views.Grants.as_view()),
+    path(f"{NODE}/-/access/<path:subject>", views.OneGrant.as_view()),
+    path(f"{NODE}/-/private", views.Private.as_view()),
+    path(NODE, views.NodeView.as_view()),
 ]

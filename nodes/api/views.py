@@ -5,45 +5,155 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from nodes import access, operations
+from nodes import access, diffs, operations, sharing, tree
 from nodes.api.base import Endpoint
 from nodes.errors import BadInput, Conflict
-from nodes.models import MeshNode
+from nodes.inputs import Input, Text
+from nodes.live.subscriptions import follow
+from nodes.models import Binned, MeshNode, Version
 from nodes.operations import NodeFields
+from nodes.patches import Json
+from nodes.sharing import Share
 
 # What a client that sends back a node it has read cannot change.
 READ_ONLY = {"path", "created_by", "version"}
 
 
-class NodeView(Endpoint):
+class Destination(Input):
+    to: Text
+
+
+class NodeEndpoint(Endpoint):
+    def node(self, path: str) -> MeshNode:
+        return access.find(access.node_at, self.user, path)
+
+
+class NodeView(NodeEndpoint):
     def get(self, request: Request, path: str) -> Response:
-        return _respond(access.find(access.node_at, self.user, path))
+        return _respond(self.node(path))
 
     def put(self, request: Request, path: str) -> Response:
-        fields = NodeFields.parse({k: v for k, v in self.body.items() if k not in READ_ONLY})
-        node, created = operations.put(self.user, path, fields, _expected_version(request))
+        node, created = operations.put(
+            self.user, path, NodeFields.parse(self._fields), self._version
+        )
         return _respond(node, 201 if created else 200)
 
     def patch(self, request: Request, path: str) -> Response:
-        return _respond(operations.patch(self.user, path, self.body, _expected_version(request)))
+        return _respond(operations.patch(self.user, path, self._fields, self._version))
+
+    def delete(self, request: Request, path: str) -> Response:
+        tree.delete(self.user, path, self._version)
+        return Response(status=204)
+
+    @property
+    def _fields(self) -> Json:
+        return {name: value for name, value in self.body.items() if name not in READ_ONLY}
+
+    @property
+    def _version(self) -> int | None:
+        """The version that the caller saw, from `If-Match` or from the node that they send back."""
+        tag = self.request.headers.get("If-Match") or str(self.body.get("version", "*"))
+        tag = tag.removeprefix("W/").strip('"')
+        if tag == "*":
+            return None
+        if not (tag.isdecimal() and len(tag) < 20):
+            raise BadInput(_('If-Match must be the ETag of one version, such as "3".'))
+        return int(tag)
 
 
-class NodeEventsView(Endpoint):
+class Events(NodeEndpoint):
     def get(self, request: Request, path: str) -> StreamingHttpResponse:
-        node = access.find(access.node_at, self.user, path)
+        node = self.node(path)
         if node.node_type in {"Thread", "ThreadMessage"}:
             raise Conflict(_("A thread and its messages stream from /api/v1/threads."))
-        return self.events(node.pk, partial(operations.snapshot, node.pk))
+        return self.events(follow(self.user, node.pk, partial(operations.snapshot, node.pk)))
+
+
+class Move(Endpoint):
+    def post(self, request: Request, path: str) -> Response:
+        return _respond(tree.move(self.user, path, Destination.parse(self.body).to))
+
+
+class Versions(NodeEndpoint):
+    def get(self, request: Request, path: str) -> Response:
+        versions = self.node(path).versions.select_related("author")
+        return self.page(versions, "-number", lambda found: [*map(_version, found)])
+
+
+class OneVersion(NodeEndpoint):
+    def get(self, request: Request, path: str, number: int) -> Response:
+        version = operations.version_of(self.node(path), number)
+        return Response(_version(version) | {"diff": diffs.of_version(version)})
+
+
+class RestoreVersion(Endpoint):
+    def post(self, request: Request, path: str, number: int) -> Response:
+        return _respond(operations.restore_version(self.user, path, number))
+
+
+class Grants(NodeEndpoint):
+    def get(self, request: Request, path: str) -> Response:
+        return Response({"results": sharing.applying(self.node(path).path), "next": None})
+
+
+class OneGrant(Endpoint):
+    def put(self, request: Request, path: str, subject: str) -> Response:
+        share = Share.parse(self.body)
+        sharing.grant(self.user, path, subject, share)
+        return Response({"subject": subject, **share.model_dump()})
+
+    def delete(self, request: Request, path: str, subject: str) -> Response:
+        sharing.revoke(self.user, path, subject)
+        return Response(status=204)
+
+
+class Private(Endpoint):
+    def put(self, request: Request, path: str) -> Response:
+        sharing.set_private(self.user, path, True)
+        return Response(status=204)
+
+    def delete(self, request: Request, path: str) -> Response:
+        sharing.set_private(self.user, path, False)
+        return Response(status=204)
+
+
+class Bin(Endpoint):
+    def get(self, request: Request) -> Response:
+        return self.page(tree.binned(self.user), "-pk", lambda found: [*map(_binned, found)])
+
+
+class BinEntry(Endpoint):
+    def delete(self, request: Request, node_id: int) -> Response:
+        tree.purge(self.user, node_id)
+        return Response(status=204)
+
+
+class RestoreFromBin(Endpoint):
+    def post(self, request: Request, node_id: int) -> Response:
+        to = Destination.parse(self.body).to if self.body else None
+        return _respond(tree.restore(self.user, node_id, to))
 
 
 def _respond(node: MeshNode, status: int = 200) -> Response:
     return Response(operations.shape(node), status, headers={"ETag": f'"{node.version}"'})
 
 
-def _expected_version(request: Request) -> int | None:
-    tag = request.headers.get("If-Match", "*").removeprefix("W/").strip('"')
-    if tag == "*":
-        return None
-    if not (tag.isdecimal() and len(tag) < 20):
-        raise BadInput(_('If-Match must be the ETag of one version, such as "3".'))
-    return int(tag)
+def _version(version: Version) -> Json:
+    return {
+        "version": version.number,
+        "name": version.name,
+        "node_type": version.node_type,
+        "content": version.content,
+        "author": version.author and version.author.username,
+        "created_at": version.created_at.isoformat(timespec="milliseconds"),
+    }
+
+
+def _binned(entry: Binned) -> Json:
+    return {
+        "id": entry.pk,
+        "path": entry.came_from,
+        "node_type": entry.node.node_type,
+        "deleted_by": entry.deleted_by and entry.deleted_by.username,
+        "deleted_at": entry.deleted_at.isoformat(timespec="milliseconds"),
+    }

@@ -4,19 +4,20 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from django.contrib.auth import get_user_model
 
 from nodes import access
-from nodes.access import Role, User
+from nodes.access import User
 from nodes.live import runtime
-from nodes.live.changes import Change, layer, node_group
+from nodes.live.changes import Change, hint, layer, node_group
 from nodes.models import MeshNode
 from nodes.patches import Json
 
 log = logging.getLogger(__name__)
 
+CHECKERS = "checkers"
 CHECK_SECONDS = 2
 RETRY_SECONDS = 1
 BACKLOG = 100  # Changes held for a slow viewer. Past that it gets a snapshot instead.
@@ -33,9 +34,17 @@ class Checked(NamedTuple):
     version: int | None
 
 
+News: TypeAlias = Snapshot | Change | None
+
+
+def check_now() -> None:
+    """After the commit, have every process check its subscriptions: access may have changed."""
+    hint(CHECKERS, {"type": "check"})
+
+
 async def follow(
     user: User, node_id: int, snapshot: Callable[[], Snapshot]
-) -> AsyncGenerator[Snapshot | Change | None, None]:
+) -> AsyncGenerator[News, None]:
     """Yield a snapshot, then each change; a new snapshot after a gap; None while all is quiet.
 
     `snapshot` runs on a database thread. The stream ends when the node is deleted or `user` may
@@ -114,7 +123,7 @@ async def _patiently(read: Callable[[], Awaitable[Snapshot | None]]) -> Snapshot
 
 
 class _Checker:
-    """Checks the version and the access of all the process's subscriptions in two queries."""
+    """Checks the version and the access of all the process's subscriptions together."""
 
     def __init__(self) -> None:
         self._watched: dict[asyncio.Queue[Change | Checked], tuple[int, int]] = {}
@@ -129,24 +138,28 @@ class _Checker:
         del self._watched[inbox]
 
     async def _check(self) -> None:
+        asked = asyncio.Event()
+        listening = runtime.spawn(listen(CHECKERS, lambda _: asked.set()))
         while self._watched:
-            await asyncio.sleep(CHECK_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asked.wait(), CHECK_SECONDS)
+            asked.clear()
             watched = dict(self._watched)
             with suppress(*runtime.OUTAGE):
                 versions = await runtime.read(_readable_versions, set(watched.values()))
                 for inbox, pair in watched.items():
                     _offer(inbox, Checked(versions.get(pair)))
+        listening.cancel()
 
 
 def _readable_versions(pairs: set[tuple[int, int]]) -> dict[tuple[int, int], int]:
     users = get_user_model().objects.in_bulk({user for user, _ in pairs})
-    rows = MeshNode.objects.filter(pk__in={node for _, node in pairs})
-    nodes = {row.id: row for row in rows.values_list("id", "path", "version", named=True)}
+    rows = MeshNode.objects.only("path", "version", "owner", "owner_only")
+    nodes = rows.in_bulk({node for _, node in pairs})
     return {
         (user, node): nodes[node].version
         for user, node in pairs
-        if user in users and node in nodes
-        if access.role(users[user], nodes[node].path) >= Role.VIEWER
+        if user in users and node in nodes and access.may_read(users[user], nodes[node])
     }
 
 

@@ -11,6 +11,7 @@ urlpatterns = [
     path(f"{THREAD}/-/messages/<message_id>", views.OneMessage.as_view()),
     path(f"{THREAD}/-/messages/<message_id>/resubmit", views.Resubmit.as_view()),
     path(f"{THREAD}/-/stop", views.Stop.as_view()),
+    path(f"{THREAD}/-/copy", views.Copy.as_view()),
     path(f"{THREAD}/-/done", views.MarkDone.as_view()),
     path(f"{THREAD}/-/failures", views.Failures.as_view()),
     path(f"{THREAD}/-/composer", views.ComposerView.as_view()),

@@ -1,7 +1,5 @@
 """The thread endpoints. Each parses, calls one operation or read, and shapes the result."""
 
-from functools import partial
-
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.translation import gettext as _
@@ -13,7 +11,7 @@ from nodes.database import consistent
 from nodes.errors import BadInput
 from nodes.inputs import storable
 from nodes.patches import Json
-from threads import composers, operations, reading, shapes
+from threads import audience, composers, operations, reading, shapes
 from threads.inputs import (
     Composer,
     Done,
@@ -30,7 +28,9 @@ class ThreadEndpoint(Endpoint):
     def thread(self, path: str, status: int = 200) -> Response:
         with consistent():
             thread = reading.find(self.user, path)
-            return Response(_with_pending(thread, reading.queue(thread.pk)), status)
+            shape = _with_pending(thread, reading.queue(thread.pk))
+        own = thread.owner_id == self.user.pk
+        return Response(shape if own else audience.for_readers(shape), status)
 
     def messages(self, cells: QuerySet[Cell]) -> Response:
         with consistent():
@@ -92,6 +92,11 @@ class MarkDone(ThreadEndpoint):
         return self.thread(path)
 
 
+class Copy(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        return self.thread(operations.copy_thread(self.user, path).path, 201)
+
+
 class Failures(ThreadEndpoint):
     def post(self, request: Request, path: str) -> Response:
         operations.record_submission_failure(self.user, path, FailedSubmission.parse(self.body))
@@ -103,7 +108,7 @@ class ComposerView(Endpoint):
         if composers.is_composer(self.user, path):
             composer = composers.read(self.user, composers.node(self.user, path))
         else:
-            composer = Composer.parse(reading.find(self.user, path).composer)
+            composer = Composer.parse(reading.find_own(self.user, path).composer)
         return Response(composer.model_dump())
 
     def patch(self, request: Request, path: str) -> Response:
@@ -118,7 +123,9 @@ class SubmitComposer(ThreadEndpoint):
 
 class BranchMessages(ThreadEndpoint):
     def get(self, request: Request, path: str, branch_id: int) -> Response:
-        return self.messages(reading.branch(reading.find(self.user, path), branch_id).cells.all())
+        return self.messages(
+            reading.branch(reading.find_own(self.user, path), branch_id).cells.all()
+        )
 
 
 class ReturnToBranch(ThreadEndpoint):
@@ -135,8 +142,7 @@ class Witnesses(Endpoint):
 
 class Events(Endpoint):
     def get(self, request: Request, path: str) -> StreamingHttpResponse:
-        thread = reading.find(self.user, path)
-        return self.events(thread.pk, partial(reading.snapshot, thread.pk))
+        return self.events(audience.watch(self.user, reading.find(self.user, path)))
 
 
 class Notifications(Endpoint):

@@ -1,0 +1,136 @@
+"""Moving a subtree, and the bin. Its nodes keep their ids, versions and grants throughout."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat, Substr
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from nodes import access, operations, paths
+from nodes.access import Role, User
+from nodes.errors import BadInput, Forbidden, NotFound
+from nodes.live.subscriptions import check_now
+from nodes.models import Binned, Grant, MeshNode
+from nodes.subtrees import Subtrees, within
+
+BIN_DAYS = 30
+
+# Sent with `path` and `deleting` inside the transaction, so that apps can lock and ready
+# whatever of theirs lies there.
+leaving = Signal()
+
+
+@transaction.atomic
+def move(user: User, path: str, to: str) -> MeshNode:
+    """Move or rename a node with all under it. It then inherits from its new place."""
+    to = paths.checked(to)
+    operations.lock_partitions(path, to)
+    node = _to_take_away(user, path)
+    if paths.is_within(to, node.path):
+        raise BadInput(_("A node cannot be moved into itself."))
+    renamed = node.name == paths.last(node.path)[:255]
+    node = _place(user, node, to)
+    if renamed and operations.write(node, {"name": paths.last(to)[:255]}):
+        operations.record(user, node)
+    return node
+
+
+@transaction.atomic
+def delete(user: User, path: str, version: int | None = None) -> None:
+    """Put a node, with all under it, in the bin."""
+    operations.lock_partitions(path)
+    node = _to_take_away(user, path)
+    operations.refuse_stale(node, version)
+    Binned.objects.create(node=node, came_from=node.path, deleted_by_id=user.pk)
+    _relocate(node, f"{paths.BIN}/{node.pk}", deleting=True)
+
+
+def binned(user: User) -> QuerySet[Binned]:
+    """What `user` deleted, and what was theirs or in their home."""
+    theirs = Q(deleted_by=user.pk) | Q(node__owner=user.pk) | within(user.username, "came_from")
+    # They must still be let in where it was, or, for a space, be named on it.
+    allowed = Q(Subtrees(access.reach(user), "came_from")) | Q(
+        node__node_type=operations.SPACE, deleted_by=user.pk
+    )
+    return Binned.objects.filter(theirs & allowed).select_related("node", "deleted_by")
+
+
+@transaction.atomic
+def restore(user: User, node_id: int, to: str | None = None) -> MeshNode:
+    """Take a node out of the bin, to where it was or to `to`."""
+    entry = _entry(user, node_id)
+    operations.lock_partitions(to := paths.checked(to or entry.came_from))
+    # Making a missing folder again would leave out the grants that kept its contents private.
+    if to == entry.came_from and paths.parent(to) and not access.node_at(paths.parent(to)):
+        sentence = _("The folder “%(path)s” is gone. Restore it first, or choose another place.")
+        raise BadInput(sentence % {"path": paths.parent(to)})
+    if not Binned.objects.filter(pk=node_id).delete()[0]:
+        raise _not_in_bin()
+    return _place(user, entry.node, to)
+
+
+def purge(user: User, node_id: int) -> None:
+    _purge(_entry(user, node_id))
+
+
+def purge_expired() -> None:
+    for entry in Binned.objects.filter(deleted_at__lt=timezone.now() - timedelta(days=BIN_DAYS)):
+        _purge(entry)
+
+
+@transaction.atomic
+def _purge(entry: Binned) -> None:
+    if Binned.objects.filter(pk=entry.pk).delete()[0]:
+        MeshNode.objects.filter(within(f"{paths.BIN}/{entry.pk}")).delete()
+
+
+def _entry(user: User, node_id: int) -> Binned:
+    for entry in binned(user).filter(pk=node_id):
+        return entry
+    raise _not_in_bin()
+
+
+def _not_in_bin() -> NotFound:
+    return NotFound(_("That is not in your bin."))
+
+
+def _to_take_away(user: User, path: str) -> MeshNode:
+    """An admin can take anything, and an editor what they made, unless part of it is not theirs."""
+    node = access.find(access.locked_node_at, user, path, Role.EDITOR)
+    operations.refuse_managed(node.path, node.node_type)
+    others = MeshNode.objects.filter(within(node.path), owner_only=False).exclude(owner=user.pk)
+    needed = Role.ADMIN if others.exists() else Role.EDITOR
+    access.require(user, node.path, needed)
+    ruled = Grant.objects.filter(within(node.path, "node__path")).values_list("node__path")
+    if any(access.role(user, inner) < needed for (inner,) in ruled.distinct()):
+        raise Forbidden(_("Part of “%(path)s” is closed to you.") % {"path": node.path})
+    return node
+
+
+def _place(user: User, node: MeshNode, to: str) -> MeshNode:
+    operations.refuse_managed(to, node.node_type)
+    if (node.node_type == operations.SPACE) == bool(paths.parent(to)):
+        raise BadInput(_("A space lies at the top, and nothing else does."))
+    if paths.parent(to):
+        access.require(user, to, Role.EDITOR)
+    else:
+        operations.refuse_taken_name(to)
+    operations.refuse_occupied(to)
+    operations.make_folders(user, paths.parent(to))
+    _relocate(node, to, deleting=False)
+    return access.locked_node_at(to)[0]
+
+
+def _relocate(node: MeshNode, to: str, *, deleting: bool) -> None:
+    leaving.send(MeshNode, path=node.path, deleting=deleting)
+    subtree = MeshNode.objects.filter(within(node.path))
+    if not deleting:
+        rests = (path[len(node.path) :] for path in subtree.values_list("path", flat=True))
+        paths.checked(to + max(rests, key=lambda rest: len(rest.encode())))
+    new_path = Concat(Value(to), Substr("path", len(node.path) + 1), output_field=TextField())
+    # With no patch for this version, viewers take a new snapshot, which has the new path.
+    subtree.update(path=new_path, version=F("version") + 1)
+    check_now()

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class ThreadsConfig(AppConfig):
+    name = "threads"
+
+    def ready(self) -> None:
+        from nodes.tree import leaving
+        from threads.operations import ready_to_leave
+
+        leaving.connect(ready_to_leave)

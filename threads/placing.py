@@ -1,0 +1,57 @@
+"""Where a new thread goes, and so who can read it."""
+
+import secrets
+
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from nodes import access, paths, sharing
+from nodes import operations as nodes
+from nodes.access import Role, User
+from nodes.errors import BadInput
+from nodes.models import Grant
+from nodes.prepared import insert
+from threads import composers
+from threads.inputs import MAX_ID
+from threads.models import Status, Thread
+
+
+def new_thread(
+    user: User, namespace: str | None, title: str, name: str | None, attempt: int
+) -> Thread:
+    """An empty thread under `namespace`, or at home unless the user may write there."""
+    about = paths.checked(namespace or user.username).removesuffix("/_Thread")
+    if paths.is_satellite(about):
+        raise BadInput(_("Path segments that start with “_” are reserved for the site."))
+    if about != user.username:
+        nodes.lock_partitions(about)
+    place = _place(user, about)
+    slug = slugify(title, allow_unicode=True)[:40].strip("-") or "chat"
+    thread = Thread(
+        path=f"{place}/_Thread/{slug}-{secrets.token_hex(2 + attempt)}",
+        name=name or title,
+        node_type=Thread.NODE_TYPE,
+        content={"main_node": about},
+        owner_id=user.pk,
+        status=Status.IDLE,
+        composer=composers.default_picks(user),
+    )
+    paths.checked(f"{thread.path}/{'x' * MAX_ID}")  # Every later message must fit under it.
+    insert(thread)
+    if place != user.username:
+        nodes.make_folders(user, place)
+        # At home, sharing a document later must not reveal what was asked about it in private.
+        if paths.partition(place) == user.username and not will_be_shared(user, place):
+            Grant.objects.create(node=thread, kind=Grant.Kind.PRIVATE)
+    return thread
+
+
+def will_be_shared(user: User, about: str) -> bool:
+    """Whether others could read a thread that `user` started about this node."""
+    return sharing.is_shared(user, f"{_place(user, about)}/_Thread")
+
+
+def _place(user: User, about: str) -> str:
+    if access.role(user, f"{about}/_Thread") >= Role.EDITOR:
+        return about
+    return user.username
