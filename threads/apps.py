@@ -7,5 +7,7 @@ class ThreadsConfig(AppConfig):
     def ready(self) -> None:
         from nodes.tree import leaving
         from threads.operations import ready_to_leave
+        from threads.searching import register_fields
 
         leaving.connect(ready_to_leave)
+        register_fields()

@@ -1,10 +1,12 @@
 from django.urls import path
 
 from nodes.api import views
+from nodes.search.api import Search
 
 NODE = "nodes/<node:path>"
 
 urlpatterns = [
+    path("nodes", Search.as_view()),
     path("bin", views.Bin.as_view()),
     path("bin/<int:node_id>", views.BinEntry.as_view()),
     path("bin/<int:node_id>/restore", views.RestoreFromBin.as_view()),

@@ -1,5 +1,34 @@
+"""Writing the full-text index. The database removes a node's row together with the node."""
+
+from itertools import accumulate
+
+from django.db import connection
+
 from nodes.models import MeshNode
+from nodes.search import words
+
+MAX_VOCABULARY = 1_000_000  # Bytes of distinct words. A tsvector holds just over that.
+
+_PUT = (
+    "INSERT INTO nodes_search (node_id, name, words) VALUES (%s, %s, %s)"
+    " ON CONFLICT (node_id) DO UPDATE SET name = excluded.name, words = excluded.words"
+)
 
 
 def put(node: MeshNode, text: str) -> None:
     """Make `node` findable by its name and `text`, in place of what it said before."""
+    name = words.split(node.name)
+    # The dot is no word, so no phrase runs across it.
+    every = _bounded([*name, ".", *words.split(text)])
+    with connection.cursor() as cursor:
+        cursor.execute(_PUT, [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "])
+
+
+def _bounded(every: list[str]) -> list[str]:
+    """With dots for the words that first occur after the vocabulary is full."""
+    if sum(map(len, every)) * 4 <= MAX_VOCABULARY:
+        return every
+    distinct = dict.fromkeys(every)
+    sizes = accumulate(len(word.encode()) for word in distinct)
+    kept = {word for word, size in zip(distinct, sizes, strict=True) if size <= MAX_VOCABULARY}
+    return [word if word in kept else "." for word in every]

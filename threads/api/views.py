@@ -1,17 +1,17 @@
 """The thread endpoints. Each parses, calls one operation or read, and shapes the result."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from nodes.api.base import Endpoint
 from nodes.database import consistent
-from nodes.errors import BadInput
-from nodes.inputs import storable
 from nodes.patches import Json
-from threads import audience, composers, operations, reading, shapes
+from nodes.search import conditions
+from nodes.search.api import QueryEndpoint, selected
+from nodes.search.run import window
+from threads import audience, composers, operations, reading, searching, shapes
 from threads.inputs import (
     Composer,
     Done,
@@ -37,13 +37,21 @@ class ThreadEndpoint(Endpoint):
             return self.page(cells, "position", lambda c: [*map(shapes.message, reading.whole(c))])
 
 
-class Threads(ThreadEndpoint):
+class Threads(ThreadEndpoint, QueryEndpoint):
     def get(self, request: Request) -> Response:
-        threads = _matching(reading.listed(self.user), request.query_params.get("q", ""))
-        threads = reading.with_queues(threads.select_related("owner"))
-        return self.page(
-            threads, "-pk", lambda ts: [_with_pending(t, vars(t)["pending"]) for t in ts]
-        )
+        query = self.query
+        threads = searching.own_threads(self.user, query).select_related("owner")
+        threads = reading.with_queues(threads)
+
+        def shape(found: list[Thread]) -> list[Json]:
+            if query.select:
+                return selected(query, [*found])
+            return [_with_pending(thread, vars(thread)["pending"]) for thread in found]
+
+        if not (query.sort or query.limit):
+            return self.page(threads, "-pk", shape)
+        ordered = threads.order_by(*conditions.order(query), "-pk")
+        return self.page_by_offset(lambda *page: shape(window(ordered, query, *page)))
 
     def post(self, request: Request) -> Response:
         thread = operations.start_thread(self.user, FirstMessage.parse(self.body))
@@ -152,20 +160,3 @@ class Notifications(Endpoint):
 
 def _with_pending(thread: Thread, queue: list[Cell]) -> Json:
     return shapes.thread(thread) | {"pending": [shapes.message(cell) for cell in queue]}
-
-
-def _matching(threads: QuerySet[Thread], query: str) -> QuerySet[Thread]:
-    """Narrow by words of the name and by status. Done threads show only if a term asks."""
-    by_status = False
-    for term in storable(query).split()[:50]:
-        key, colon, value = term.removeprefix("-").casefold().partition(":")
-        if not colon:
-            condition = Q(name__icontains=term.removeprefix("-"))
-        elif key in ("content.status", "status"):
-            condition, by_status = Q(status__in=value.split("|")), True
-        elif key == "nodetype":
-            condition = Q(node_type__iexact=value)
-        else:
-            raise BadInput(_("A thread list cannot be narrowed by “%(term)s”.") % {"term": term})
-        threads = threads.filter(~condition if term.startswith("-") else condition)
-    return threads if by_status else reading.still_open(threads)

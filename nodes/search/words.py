@@ -1,0 +1,36 @@
+"""What counts as a word. Done here and not by the databases, so that both agree."""
+
+import re
+import unicodedata
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which each character counts as a word.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
+LETTER = rf"[^\W_{UNSPACED}]"
+_WORD = re.compile(rf"{LETTER}{{1,64}}|[{UNSPACED}]")
+# Accents, Hebrew and Arabic vowel marks, and the soft hyphen.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad]")
+_STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+
+
+def fold(text: str) -> str:
+    """`text` without case, accents or variant forms."""
+    if text.isascii():
+        return text.lower()
+    text = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    for stroked, plain in _STROKES.items():
+        text = text.replace(stroked, plain)
+    return unicodedata.normalize("NFC", text)
+
+
+def split(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+def strings(value: object) -> str:
+    """All the text in a JSON value."""
+    if isinstance(value, dict | list):
+        return "\n".join(map(strings, value.values() if isinstance(value, dict) else value))
+    return value if isinstance(value, str) else ""
