@@ -125,8 +125,8 @@ def _reaches(user: User, node: MeshNode) -> bool:
 
 def _rules(grants: QuerySet[Grant]) -> dict[str, list[_Rule]]:
     rules = defaultdict(list)
-    for path, *rule in grants.values_list("node__path", "kind", "role", "denied"):
-        rules[path].append(_Rule(*rule))
+    for path, kind, given, denied in grants.values_list("node__path", "kind", "role", "denied"):
+        rules[path].append(_Rule(kind, given, denied))
     return dict(rules)
 
 

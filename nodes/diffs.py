@@ -28,7 +28,7 @@ def between(before: str, after: str) -> list[str]:
 def _lines(old: list[str], new: list[str]) -> Iterator[str]:
     groups = [[("replace", 0, len(old), 0, len(new))]]
     if len(old) * len(new) <= MAX_PAIRS:
-        groups = list(SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))  # type: ignore[arg-type]
+        groups = list(SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
     for number, group in enumerate(groups):
         if number:
             yield "…"

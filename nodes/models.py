@@ -8,7 +8,7 @@ from django.utils import timezone
 from nodes import paths
 
 
-class PathField(models.TextField):  # type: ignore[type-arg]
+class PathField(models.TextField):
     """Sorts by code point on both databases, so that a subtree is one range of an index."""
 
     def db_type(self, connection: Any) -> str:

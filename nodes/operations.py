@@ -50,6 +50,12 @@ def as_text(node: MeshNode | Version) -> str:
     return json.dumps(_fields(node), ensure_ascii=False, indent=1)
 
 
+def document_text(node: MeshNode) -> str:
+    if node.node_type != DOCUMENT:
+        raise BadInput(_("“%(path)s” is not a document.") % {"path": node.path})
+    return as_text(node)
+
+
 def make_home(user: User) -> None:
     """Its chats are private, so that sharing the whole home does not share them."""
     home, chats = user.username, f"{user.username}/_Thread"

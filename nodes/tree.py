@@ -49,9 +49,9 @@ def delete(user: User, path: str, version: int | None = None) -> None:
 
 
 def binned(user: User) -> QuerySet[Binned]:
-    """What `user` deleted, and what was theirs or in their home."""
-    theirs = Q(deleted_by=user.pk) | Q(node__owner=user.pk) | within(user.username, "came_from")
-    # They must still be let in where it was, or, for a space, be named on it.
+    """What `user` deleted, or was in their home. Others may not have had all of it in reach."""
+    theirs = Q(deleted_by=user.pk) | within(user.username, "came_from")
+    # They must still be let in where it was, unless it was a whole space.
     allowed = Q(Subtrees(access.reach(user), "came_from")) | Q(
         node__node_type=operations.SPACE, deleted_by=user.pk
     )

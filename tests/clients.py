@@ -30,6 +30,24 @@ class Api(httpx2.Client):
     def notifications(self):
         return self.get("/notifications").raise_for_status().json()["results"]
 
+    def write(self, path, text="Text"):
+        """Create or replace a document, and return its path."""
+        document = {"node_type": "Markdown", "content": {"text": text}}
+        self.put(f"/nodes/{path}", json=document).raise_for_status()
+        return path
+
+    def share(self, path, subject, role="viewer", **more):
+        address = f"/nodes/{path}/-/access/{getattr(subject, 'name', subject)}"
+        self.put(address, json={"role": role, **more}).raise_for_status()
+
+    def can_read(self, path):
+        return self.get(f"/nodes/{path}").status_code == 200
+
+    def page(self, address):
+        """A page, as this user's browser gets it."""
+        cookies = {"sessionid": self.account.session}
+        return httpx2.get(self.url + address, cookies=cookies, follow_redirects=True, verify=False)
+
     @contextmanager
     def events(self, address):
         """An iterator of (name, data) over a stream of server-sent events."""
@@ -37,10 +55,10 @@ class Api(httpx2.Client):
             assert response.status_code == 200
             yield _events(response.iter_lines())
 
-    def socket(self, origin=None):
+    def socket(self, origin=None, route="chat"):
         """The page's socket, opened as this user's browser would."""
         return connect(
-            f"{self.url.replace('http', 'ws')}/ws/chat",
+            f"{self.url.replace('http', 'ws')}/ws/{route}",
             origin=origin or self.url,
             additional_headers={"Cookie": f"sessionid={self.account.session}"},
             max_size=None,

@@ -124,3 +124,11 @@ def open_tab(browser):
 @pytest.fixture
 def tab(open_tab, api):
     return open_tab(api.url, api).live()
+
+
+@pytest.fixture
+def space(api):
+    """The path of a space that `api`'s user is admin of."""
+    path = f"Team {api.name}"
+    assert api.put(f"/nodes/{path}", json={"node_type": "Space"}).status_code == 201
+    return path

@@ -9,10 +9,15 @@ from nodes.access import User
 from nodes.live.changes import Change
 from nodes.live.subscriptions import News, Snapshot, follow
 from nodes.patches import Json
-from threads import reading
+from threads import reading, shapes
 from threads.models import Thread
 
 OWNERS_ALONE = ("composer", "pending", "branches")
+
+
+def as_seen_by(user: User, thread: Thread) -> Json:
+    shape = shapes.thread(thread)
+    return shape if thread.owner_id == user.pk else for_readers(shape)
 
 
 def for_readers(document: Json) -> Json:
@@ -45,7 +50,7 @@ class _Reader:
 
     def snapshot(self, whole: Snapshot) -> Snapshot:
         self._held = {}
-        return whole._replace(document=self._visible(whole.document) | {"branches": []})
+        return whole._replace(document=self._visible(whole.document))
 
     def change(self, whole: Change) -> Change:
         patch = self._visible(whole.patch)

@@ -4,6 +4,7 @@ import secrets
 
 from nodes import access, paths
 from nodes.access import User
+from nodes.operations import as_text
 from threads import reading
 from threads.edits import Edit
 from threads.models import UNSETTLED, Call, CellStatus, Thread
@@ -15,7 +16,7 @@ _COPIED = (
 
 
 def copy_messages(edit: Edit, user: User, source: Thread) -> None:
-    """Copy what `user` can see. An attachment's text comes along only if they can read it."""
+    """Copy what `user` can see. Attachments are read anew, as `user`, or left out."""
     for cell in reading.whole(reading.current(source.pk).order_by("position")):
         status = cell.status
         if status in UNSETTLED:
@@ -24,7 +25,7 @@ def copy_messages(edit: Edit, user: User, source: Thread) -> None:
             secrets.token_hex(8),
             position=edit.take_position(),
             status=status,
-            enclosures=[each for each in cell.enclosures if _may_read(user, each[0])],
+            enclosures=[each for path, _ in cell.enclosures for each in _enclosed(user, path)],
             **{name: getattr(cell, name) for name in _COPIED},
         )
         if cell.calls:
@@ -34,5 +35,6 @@ def copy_messages(edit: Edit, user: User, source: Thread) -> None:
             edit.change(copy, steps=cell.steps)
 
 
-def _may_read(user: User, path: str) -> bool:
-    return any(access.may_read(user, node) for node in access.node_at(paths.checked(path)))
+def _enclosed(user: User, path: str) -> list[list[str]]:
+    found = access.node_at(paths.checked(path))
+    return [[path, as_text(node)] for node in found if access.may_read(user, node)]

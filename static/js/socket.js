@@ -12,11 +12,6 @@ let socket = null;
 let lastRef = 0;
 
 export function connect() {
-  htmx.config.ws = {
-    pauseOnBackground: false,
-    reconnectMaxDelay: 4000,
-    reconnectCodes: [1000, 1001, 1005, 1006, 1011, 1012, 1013, 1014, TRY_AGAIN],
-  };
   htmx.process(chat);
   htmx.trigger(chat, "connect");
 }

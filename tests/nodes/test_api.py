@@ -79,7 +79,7 @@ def test_a_generic_write_cannot_touch_a_thread(api):
         api.put(f"/nodes/{api.name}/Fake", json={"node_type": "Thread"}),
     ]
 
-    assert [response.status_code for response in responses] == [409, 403, 409, 409]
+    assert [response.status_code for response in responses] == [409, 409, 409, 409]
     assert chat.thread == before
 
 

@@ -1,26 +1,15 @@
 """What one viewer's page is sent for a thread's changes: HTMX partials, and splices of text."""
 
-import json
 from collections.abc import Iterator
-
-from django.utils.html import format_html
 
 from nodes import patches
 from nodes.live.changes import Append, Change
+from nodes.live.sockets import data, swap
 from nodes.markdown.render import render
 from nodes.markdown.stream import MarkdownStream
 from nodes.patches import Json
 from threads.models import RUNNING, UNSETTLED, Status
 from threads.page import rendering
-
-
-def swap(target: str, how: str, html: str = "") -> str:
-    """`target` is an element's id, and `html` comes from a template."""
-    return format_html('<hx-partial id="{}" hx-swap="{}">{}</hx-partial>', target, how, html)
-
-
-def data(**fields: object) -> str:
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
 
 class ThreadFrames:

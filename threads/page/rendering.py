@@ -16,15 +16,21 @@ from threads.summaries import split_summary
 WINDOW = 50  # Messages, and threads in the list, that load at a time.
 
 
+def is_own(thread: Json) -> bool:
+    """Only its owner is given a thread's composer."""
+    return "composer" in thread
+
+
 def answer_html(text: str, *, streaming: bool = True) -> str:
     return render(split_summary(text, streaming=streaming)[0])
 
 
 def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeString:
-    context: Json = {"message": message, "thread": thread, "read_only": read_only}
+    context: Json = {"message": message, "thread": thread}
+    context["read_only"] = read_only or not is_own(thread)
     context["branches"] = [
         branch["id"]
-        for branch in thread["branches"]
+        for branch in thread.get("branches", ())
         if branch["position"] == message.get("position")
     ]
     if message["role"] == "user":
@@ -62,7 +68,7 @@ def conversation(document: Json) -> SafeString:
 
 
 def header(thread: Json) -> SafeString:
-    return render_to_string("chat/header.html", {"thread": thread})
+    return render_to_string("chat/header.html", {"thread": thread, "own": is_own(thread)})
 
 
 def activity(thread: Json) -> SafeString:

@@ -11,5 +11,6 @@ urlpatterns = [
     path(f"{CHAT}/-/before/<int:before>", views.earlier_messages, name="earlier-messages"),
     path(f"{CHAT}/-/branches/<int:branch_id>", views.branch, name="branch"),
     path(f"{CHAT}/-/delete", views.delete, name="delete-chat"),
+    path(f"{CHAT}/-/copy", views.copy, name="copy-chat"),
     path(CHAT, views.chat, name="chat"),
 ]

@@ -1,5 +1,3 @@
-from typing import cast
-
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -7,10 +5,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from harnesses.providers.current import configured
-from nodes.access import User
 from nodes.database import consistent
+from nodes.pages.views import user_of
 from nodes.patches import Json
-from threads import composers, operations, reading, shapes
+from threads import audience, composers, operations, placing, reading, shapes
 from threads.page import rendering
 from threads.page.rendering import WINDOW
 
@@ -18,41 +16,48 @@ from threads.page.rendering import WINDOW
 @never_cache
 @login_required
 def new_chat(request: HttpRequest) -> HttpResponse:
-    user, about = _user(request), request.GET.get("about") or None
+    user, about = user_of(request), request.GET.get("about") or None
     node = composers.node(user, composers.path_for(user, about))
     composer = composers.read(user, node).model_dump()
-    return _chat_page(request, {"path": node.path, "version": node.version, "composer": composer})
+    chat = {"path": node.path, "version": node.version, "composer": composer}
+    if about and placing.will_be_shared(user, about):
+        chat["shared_in"] = about
+    return _chat_page(request, chat)
 
 
 @never_cache
 @login_required
 def chat(request: HttpRequest, path: str) -> HttpResponse:
-    thread = reading.snapshot(reading.find(_user(request), path).pk, WINDOW).document
+    user = user_of(request)
+    thread = audience.snapshot(user, reading.find(user, path), WINDOW)
     parts = {
         "header": rendering.header(thread),
         "conversation": rendering.conversation(thread),
         "activity": rendering.activity(thread),
     }
-    return _chat_page(request, thread | parts)
+    if rendering.is_own(thread):
+        return _chat_page(request, thread | parts)
+    context = {"chat": thread | parts, "threads": rendering.thread_list(user, path)}
+    return render(request, "chat/shared.html", context)
 
 
 @login_required
 def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpResponse:
     with consistent():
-        thread = reading.find(_user(request), path)
+        thread = reading.find(user_of(request), path)
         before = min(before, thread.length)
         cells = reading.current(thread.pk).filter(position__range=(before - WINDOW, before - 1))
         shown = [shapes.message(cell) for cell in reading.whole(cells.order_by("position"))]
-    return HttpResponse(rendering.messages(shown, shapes.thread(thread)))
+    return HttpResponse(rendering.messages(shown, audience.as_seen_by(user_of(request), thread)))
 
 
 @never_cache
 @login_required
 def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
-    user = _user(request)
+    user = user_of(request)
     if request.method == "POST":
         return redirect(shapes.page_url(operations.return_to_branch(user, path, branch_id).path))
-    thread = reading.find(user, path)
+    thread = reading.find_own(user, path)
     cells = reading.whole(reading.branch(thread, branch_id).cells.order_by("position"))
     shape = shapes.thread(thread)
     context = {
@@ -66,19 +71,27 @@ def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
 @require_POST
 @login_required
 def delete(request: HttpRequest, path: str) -> HttpResponse:
-    operations.delete_thread(_user(request), path)
+    operations.delete_thread(user_of(request), path)
     return redirect("new-chat")
+
+
+@require_POST
+@login_required
+def copy(request: HttpRequest, path: str) -> HttpResponse:
+    return redirect(shapes.page_url(operations.copy_thread(user_of(request), path).path))
 
 
 @login_required
 def thread_list(request: HttpRequest, skip: int) -> HttpResponse:
     done = "done" in request.GET
-    return HttpResponse(rendering.thread_list(_user(request), "", done=done, skip=min(skip, 2**31)))
+    return HttpResponse(
+        rendering.thread_list(user_of(request), "", done=done, skip=min(skip, 2**31))
+    )
 
 
 @login_required
 def notifications(request: HttpRequest) -> HttpResponse:
-    latest = shapes.notifications(reading.notifications(_user(request)).order_by("-pk")[:20])
+    latest = shapes.notifications(reading.notifications(user_of(request)).order_by("-pk")[:20])
     return render(request, "chat/notifications.html", {"notifications": latest})
 
 
@@ -87,13 +100,9 @@ def _chat_page(request: HttpRequest, chat: Json) -> HttpResponse:
     models = {*provider.models, picked} - {None, ""} if provider else set()
     context = {
         "chat": chat,
-        "threads": rendering.thread_list(_user(request), chat["path"]),
+        "threads": rendering.thread_list(user_of(request), chat["path"]),
         "provider": provider is not None,
         "default_model": provider and provider.default_model,
         "models": sorted(models) if picked or len(models) > 1 else [],
     }
     return render(request, "chat/page.html", context)
-
-
-def _user(request: HttpRequest) -> User:
-    return cast(User, request.user)

@@ -1,0 +1,119 @@
+"""The workspace's forms. Each posts through HTMX, so a refusal leaves what was typed in place."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from nodes import diffs, operations, sharing, tree
+from nodes.errors import BadInput, Refusal, Stale
+from nodes.inputs import storable
+from nodes.operations import DOCUMENT, FOLDER, SPACE, NodeFields
+from nodes.pages import views
+from nodes.pages.views import user_of
+from nodes.sharing import Share
+
+View = Callable[..., HttpResponse]
+
+
+def form(view: View) -> View:
+    """Shows a refusal in the form's own `<output>`."""
+
+    @require_POST
+    @wraps(view)
+    def handle(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            if not request.user.is_authenticated:
+                raise BadInput(_("You are signed out. Sign in in another tab, then try again."))
+            return view(request, **arguments)
+        except Refusal as refusal:
+            return _problem(request, {"problem": str(refusal)})
+
+    return handle
+
+
+@form
+def create(request: HttpRequest, path: str = "") -> HttpResponse:
+    name = _field(request, "name").strip()
+    kind = (DOCUMENT if "document" in request.POST else FOLDER) if path else SPACE
+    fields = NodeFields(node_type=kind, content={"text": ""} if kind == DOCUMENT else {})
+    node = operations.create(user_of(request), f"{path}/{name}" if path else name, fields)
+    return _go("edit-node" if kind == DOCUMENT else "node", node.path)
+
+
+@form
+def save(request: HttpRequest, path: str) -> HttpResponse:
+    text = _field(request, "text").replace("\r\n", "\n")
+    version = _field(request, "version")
+    try:
+        seen = int(version) if version.isdecimal() and len(version) < 20 else 0
+        operations.patch(user_of(request), path, {"content": {"text": text}}, seen)
+    except Stale:
+        node = views.opened(request, path)
+        diff = diffs.between(operations.document_text(node), text)
+        problem = _(
+            "Someone changed this document while you were editing, so yours is not saved yet. "
+            "Saving again replaces theirs as shown below; theirs stays in the history."
+        )
+        return _problem(request, {"problem": problem, "diff": diff, "version": node.version})
+    return _go("node", path)
+
+
+@form
+def move(request: HttpRequest, path: str) -> HttpResponse:
+    return _go("node", tree.move(user_of(request), path, _field(request, "to").strip()).path)
+
+
+@form
+def delete(request: HttpRequest, path: str) -> HttpResponse:
+    tree.delete(user_of(request), path)
+    return _go("bin")
+
+
+@form
+def restore_version(request: HttpRequest, path: str, number: int) -> HttpResponse:
+    return _go("node", operations.restore_version(user_of(request), path, number).path)
+
+
+@form
+def restore(request: HttpRequest, node_id: int) -> HttpResponse:
+    if "purge" in request.POST:
+        tree.purge(user_of(request), node_id)
+        return _go("bin")
+    return _go("node", tree.restore(user_of(request), node_id, _field(request, "to").strip()).path)
+
+
+@form
+def share(request: HttpRequest, path: str) -> HttpResponse:
+    user, subject, role = (
+        user_of(request),
+        _field(request, "subject").strip(),
+        _field(request, "role"),
+    )
+    if "private" in request.POST:
+        sharing.set_private(user, path, request.POST["private"] == "yes")
+    elif "revoke" in request.POST:
+        sharing.revoke(user, path, _field(request, "revoke"))
+    else:
+        fields = {"role": role.removeprefix("deny "), "denied": role.startswith("deny ")}
+        sharing.grant(user, path, subject, Share.parse(fields))
+    return views.access_list(request, path)
+
+
+def _field(request: HttpRequest, name: str) -> str:
+    return storable(request.POST.get(name, ""))
+
+
+def _go(page: str, *arguments: str) -> HttpResponse:
+    return HttpResponse(headers={"HX-Redirect": reverse(page, args=arguments)})
+
+
+def _problem(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+    response = render(request, "workspace/problem.html", context)
+    response["HX-Retarget"], response["HX-Reswap"] = "find output", "innerHTML"
+    return response

@@ -1,0 +1,122 @@
+"""Pages that show the workspace. `forms` holds what changes it."""
+
+import json
+from typing import Any, cast
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.safestring import mark_safe
+from django.views.decorators.cache import never_cache
+
+from nodes import access, diffs, operations, paths, sharing, tree
+from nodes.access import Role, User
+from nodes.errors import BadInput
+from nodes.markdown.render import render as markdown
+from nodes.models import MeshNode
+from nodes.patches import Json
+from nodes.search.run import search as find
+from nodes.subtrees import children_of
+
+PAGE = 100
+HITS = 30
+
+
+@never_cache
+@login_required
+def node(request: HttpRequest, path: str) -> HttpResponse:
+    user, found = user_of(request), opened(request, path)
+    if found.node_type in ("Thread", "ThreadMessage"):
+        chat = found.path if found.node_type == "Thread" else paths.parent(found.path)
+        return redirect("chat", chat)
+    readable = MeshNode.objects.filter(access.readable(user))
+    inside = readable.filter(children_of(found.path)).exclude(path=f"{found.path}/_Thread")
+    chats = readable.filter(children_of(f"{found.path}/_Thread"), node_type="Thread")
+    context = content_of(operations.shape(found)) | {
+        "children": _page(request, inside.order_by("path").defer("content")),
+        "chats": [] if found.path == user.username else chats.order_by("-pk")[:PAGE],
+    }
+    return _show(request, "node", found, context)
+
+
+@never_cache
+@login_required
+def edit(request: HttpRequest, path: str) -> HttpResponse:
+    found = opened(request, path, Role.EDITOR)
+    return _show(request, "edit", found, {"text": operations.document_text(found)})
+
+
+@never_cache
+@login_required
+def history(request: HttpRequest, path: str, number: int | None = None) -> HttpResponse:
+    found = opened(request, path)
+    versions = found.versions.select_related("author").defer("content").order_by("-number")
+    latest = versions.first()
+    version = operations.version_of(found, number or (latest.number if latest else 0))
+    context = {"versions": _page(request, versions), "version": version, "latest": latest}
+    return _show(request, "history", found, context | {"diff": diffs.of_version(version)})
+
+
+@never_cache
+@login_required
+def access_list(request: HttpRequest, path: str) -> HttpResponse:
+    found = opened(request, path)
+    grants = sharing.applying(found.path)
+    private = any(g["kind"] == "private" and g["path"] == found.path for g in grants)
+    context = {"grants": grants, "private": private, "node": found}
+    context["is_admin"] = access.role(user_of(request), found.path) is Role.ADMIN
+    return render(request, "workspace/access.html", context)
+
+
+@never_cache
+@login_required
+def bin(request: HttpRequest) -> HttpResponse:
+    entries = _page(request, tree.binned(user_of(request)).order_by("-deleted_at"))
+    return _show(request, "bin", None, {"entries": entries, "days": tree.BIN_DAYS})
+
+
+@never_cache
+@login_required
+def search(request: HttpRequest) -> HttpResponse:
+    query = request.GET.get("q", "").strip()
+    try:
+        hits, problem = find(user_of(request), query, HITS) if query else [], ""
+    except BadInput as error:
+        hits, problem = [], str(error)
+    return _show(request, "search", None, {"query": query, "hits": hits, "problem": problem})
+
+
+def content_of(node: Json) -> Json:
+    """What `workspace/content.html` shows of a node's shape."""
+    if node["node_type"] == operations.DOCUMENT:
+        return {"html": mark_safe(markdown(node["content"]["text"])), "is_document": True}
+    return {"json": node["content"] and json.dumps(node["content"], ensure_ascii=False, indent=2)}
+
+
+def user_of(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+def opened(request: HttpRequest, path: str, needed: Role = Role.VIEWER) -> MeshNode:
+    return access.find(access.node_at, user_of(request), path, needed)
+
+
+def _show(request: HttpRequest, page: str, node: MeshNode | None, context: Json) -> HttpResponse:
+    user = user_of(request)
+    reach = access.reach(user)
+    places = MeshNode.objects.filter(access.readable(user), path__in=reach).defer("content")
+    context["places"] = places.exclude(path=user.username).order_by("path")[:500]
+    if node:
+        # Only the folders that they can open are links.
+        above = MeshNode.objects.filter(access.readable(user), path__in=paths.lineage(node.path))
+        links = set(above.values_list("path", flat=True))
+        trail = [(paths.last(p), p in links and p) for p in paths.lineage(node.path)[:-1]]
+        role = access.role(user, node.path)
+        context |= {"node": node, "trail": trail, "can_edit": role >= Role.EDITOR}
+    return render(request, f"workspace/{page}.html", context)
+
+
+def _page(request: HttpRequest, rows: QuerySet[Any]) -> object:
+    return Paginator(rows, PAGE).get_page(request.GET.get("page"))
