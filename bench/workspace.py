@@ -1,4 +1,4 @@
-"""Times get, list and search through the API of a site full of documents and grants."""
+"""Times get, list and search through the API of a site full of documents, chats and grants."""
 
 import argparse
 import json
@@ -33,15 +33,36 @@ def fill(nodes: int, users: int) -> None:
     from meshsite.accounts.tokens import issue
     from meshsite.models import User
     from nodes.models import Grant, MeshNode, Role
+    from nodes.prepared import insert
     from nodes.search import index
+    from threads.models import Cell, Thread
 
     chance = random.Random(1)
 
     def text(length: float) -> str:
         return " ".join(chance.choices(VOCABULARY, cum_weights=_ZIPF, k=1 + int(length)))
 
+    def page() -> str:
+        return text(chance.lognormvariate(4, 1))  # 90 words on average, and a few thousand at most.
+
     def folder(path: str, owner: User, kind: str = "Folder") -> MeshNode:
         return MeshNode.objects.create(path=path, name=path, node_type=kind, owner=owner)
+
+    def add(node: MeshNode, body: str) -> None:
+        insert(node)
+        index.put(node, body)
+
+    def chat(user: User, number: int) -> None:
+        path, main = f"{user.username}/_Thread/chat-{number}", {"main_node": user.username}
+        thread = Thread(path=path, name=text(5), node_type="Thread", content=main, owner=user)
+        thread.status, thread.length = "idle", 2
+        add(thread, "")
+        for position, (role, body) in enumerate([("user", text(15)), ("assistant", page())]):
+            key = f"{number}-{position}"
+            cell = Cell(path=f"{path}/{key}", node_type=Cell.NODE_TYPE, owner=user, asker=user)
+            cell.thread, cell.message_id, cell.position = thread, key, position
+            cell.role, cell.status, cell.text = role, "completed", body
+            add(cell, body)
 
     with transaction.atomic():
         people = [User.objects.create_user(f"user{number}") for number in range(users)]
@@ -58,20 +79,13 @@ def fill(nodes: int, users: int) -> None:
             user.groups.set(chance.sample(teams, 3))
             for place, denied in ((chance.choice(homes), False), (chance.choice(shared), True)):
                 Grant.objects.create(node=place, kind="user", user=user, role=1, denied=denied)
-        for start in range(MeshNode.objects.count(), nodes, 5000):
-            batch = [
-                MeshNode(
-                    path=f"{place.path}/Document {number}",
-                    name=text(2),
-                    node_type="Markdown",
-                    content={"text": text(chance.lognormvariate(4, 1))},
-                    owner_id=place.owner_id,
-                )
-                for number in range(start, min(nodes, start + 5000))
-                for place in [chance.choice(chance.choice([homes, shared]))]
-            ]
-            for node in MeshNode.objects.bulk_create(batch):
-                index.put(node, node.content["text"])
+        for number in range(MeshNode.objects.count(), nodes, 10):
+            for each in range(number, number + 7):
+                place, body = chance.choice(chance.choice([homes, shared])), page()
+                path, name = f"{place.path}/Document {each}", text(2)
+                fields = {"node_type": "Markdown", "content": {"text": body}}
+                add(MeshNode(path=path, name=name, owner_id=place.owner_id, **fields), body)
+            chat(chance.choice(people), number)
         print(json.dumps([issue(user) for user in people[:SAMPLED_USERS]]))
 
 
@@ -86,7 +100,9 @@ def measure(url: str, tokens: list[str], requests: int) -> bool:
         return " ".join(VOCABULARY[chance.choice(each)] for each in ranks)
 
     documents = {
-        token: [row["path"] for row in get(token, f"/nodes?q={VOCABULARY[9]}").json()["results"]]
+        token: [
+            row["path"] for row in get(token, f"/nodes?q={VOCABULARY[9]} is:main").json()["results"]
+        ]
         for token in tokens
     }
     found = "/nodes?limit=20&q="

@@ -1,8 +1,11 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
 from itertools import accumulate
+from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 from nodes.models import MeshNode
 from nodes.search import words
@@ -22,6 +25,19 @@ def put(node: MeshNode, text: str) -> None:
     every = _bounded([*name, ".", *words.split(text)])
     with connection.cursor() as cursor:
         cursor.execute(_PUT, [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "])
+
+
+@receiver(post_delete, sender=MeshNode)
+def _forget(**kwargs: Any) -> None:
+    """FTS5 only marks words as deleted, and would keep them readable until some later merge."""
+    if connection.vendor == "sqlite":
+        transaction.on_commit(_merge, robust=True)
+
+
+def _merge() -> None:
+    """Of the calls after one commit, only the first has work to do."""
+    with connection.cursor() as cursor:
+        cursor.execute("INSERT INTO nodes_search_fts (nodes_search_fts) VALUES ('optimize')")
 
 
 def _bounded(every: list[str]) -> list[str]:
