@@ -21,8 +21,10 @@ def with_backpressure(application: Application) -> Application:
             while getattr(socket, "producerPaused", False) and socket.connected:
                 if waited > PATIENCE_SECONDS:
                     socket.abortConnection()
-                await asyncio.sleep(POLL_SECONDS)
-                waited += POLL_SECONDS
+                # Short at first: any reply over 64 KB fills the buffer, if only for a moment.
+                pause = min(waited + 0.001, POLL_SECONDS)
+                await asyncio.sleep(pause)
+                waited += pause
             await send(message)
 
         await application(scope, receive, send_when_drained)
