@@ -2,7 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
+
+from autobahn.exception import Disconnected
 
 PATIENCE_SECONDS = 60  # Then the client is dropped, and catches up when it reconnects.
 POLL_SECONDS = 0.05
@@ -25,7 +28,8 @@ def with_backpressure(application: Application) -> Application:
                 pause = min(waited + 0.001, POLL_SECONDS)
                 await asyncio.sleep(pause)
                 waited += pause
-            await send(message)
+            with suppress(Disconnected):  # The client has said goodbye, and the app hears next.
+                await send(message)
 
         await application(scope, receive, send_when_drained)
 

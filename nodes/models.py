@@ -11,8 +11,9 @@ from nodes import paths
 class PathField(models.TextField):
     """Sorts by code point on both databases, so that a subtree is one range of an index."""
 
-    def db_type(self, connection: Any) -> str:
-        return 'text COLLATE "C"' if connection.vendor == "postgresql" else "text"
+    def db_parameters(self, connection: Any) -> Any:
+        collation = "C" if connection.vendor == "postgresql" else None
+        return {**super().db_parameters(connection), "collation": collation}
 
 
 def folder_of() -> models.Func:
