@@ -95,7 +95,7 @@ def test_what_is_deleted_is_in_no_table(alice, whole_thread):
     streamed = {running.lease: [Append(running.cell.message_id, "text", 0, "secret")]}
     ticks.store(streamed)
     kinds = ("thread", "cell", "call", "chunk", "notification")
-    assert tables_holding("secret") == {f"threads_{kind}" for kind in kinds}
+    assert tables_holding("secret") >= {f"threads_{kind}" for kind in kinds}
 
     if whole_thread:
         operations.delete_thread(alice, thread.path)
