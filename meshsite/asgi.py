@@ -9,7 +9,6 @@ get_resolver().check()  # Imports the views now, and not on the first request.
 
 # These need the apps that were just loaded.
 from nodes.pages.socket import NodeSocket  # noqa: E402
-
 from threads.page.socket import ChatSocket  # noqa: E402
 
 SOCKETS = {"ws/chat": ChatSocket, "ws/node": NodeSocket}

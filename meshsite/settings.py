@@ -130,6 +130,7 @@ CELERY_BEAT_SCHEDULE = {
     "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
+    "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},
 }
 
 # The web

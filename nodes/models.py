@@ -106,7 +106,20 @@ class Binned(models.Model):
 
     node = models.OneToOneField(MeshNode, models.CASCADE, primary_key=True, related_name="+")
     came_from = PathField()
+    # By id, since it may move, and another may take its path. None for a space, or once purged.
+    folder = models.ForeignKey(MeshNode, models.SET_NULL, null=True, related_name="+")
     deleted_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
     deleted_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    @property
+    def belongs_at(self) -> str | None:
+        """Its path in the folder that it was in, wherever that is now, unless that is gone too."""
+        if self.folder and paths.partition(self.folder.path) != paths.BIN:
+            return f"{self.folder.path}/{paths.last(self.came_from)}"
+        return None if paths.parent(self.came_from) else self.came_from
+
+    @property
+    def path(self) -> str:
+        return self.belongs_at or self.came_from

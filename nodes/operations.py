@@ -15,7 +15,7 @@ from nodes.live.subscriptions import Snapshot
 from nodes.models import Grant, MeshNode, Version
 from nodes.patches import Json
 from nodes.prepared import update
-from nodes.search import index
+from nodes.search import index, words
 from nodes.subtrees import children_of
 
 HOME, SPACE, FOLDER, DOCUMENT = "User", "Space", "Folder", "Markdown"
@@ -182,7 +182,7 @@ def refuse_managed(path: str, node_type: str) -> None:
 def record(user: User, node: MeshNode) -> None:
     """Keep the node's present state as a version, and make it findable."""
     Version.objects.create(node=node, number=node.version, author_id=user.pk, **_fields(node))
-    index.put(node, node.content["text"] if node.node_type == DOCUMENT else _words(node.content))
+    index.put(node, words.strings(node.content))
 
 
 def _add(user: User, path: str, values: Json) -> MeshNode:
@@ -205,12 +205,6 @@ def _revise(user: User, node: MeshNode, fields: NodeFields) -> None:
 
 def _fields(node: MeshNode | Version) -> Json:
     return {"name": node.name, "node_type": node.node_type, "content": node.content}
-
-
-def _words(value: object) -> str:
-    if isinstance(value, dict | list):
-        return "\n".join(map(_words, value.values() if isinstance(value, dict) else value))
-    return value if isinstance(value, str) else ""
 
 
 def _checked(fields: NodeFields, path: str) -> Json:

@@ -43,13 +43,17 @@ def revoke(user: User, path: str, subject: str) -> None:
 def set_private(user: User, path: str, private: bool) -> None:
     """A private node inherits no role. Whoever makes it so stays its admin."""
     with _changing(user, path) as node:
-        if not private:
+        if private:
+            close(node, user)
+        else:
             node.grants.filter(kind=Grant.Kind.PRIVATE).delete()
-            return
-        node.grants.get_or_create(kind=Grant.Kind.PRIVATE)
-        if access.role(user, node.path) < Role.ADMIN:
-            own = {"role": Role.ADMIN, "denied": False}
-            node.grants.update_or_create(**_subject(user.username), defaults=own)
+
+
+def close(node: MeshNode, admin: User) -> None:
+    """At home `admin` needs no grant, but will if the node is moved out of it."""
+    node.grants.get_or_create(kind=Grant.Kind.PRIVATE)
+    own = {"role": Role.ADMIN, "denied": False}
+    node.grants.update_or_create(kind=Grant.Kind.USER, user_id=admin.pk, defaults=own)
 
 
 def applying(path: str) -> list[Json]:

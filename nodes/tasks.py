@@ -1,8 +1,14 @@
 from celery import shared_task
 
 from nodes import tree
+from nodes.search import index
 
 
 @shared_task(name="nodes.empty_bin")
 def empty_bin() -> None:
     tree.purge_expired()
+
+
+@shared_task(name="nodes.compact_index")
+def compact_index() -> None:
+    index.compact()

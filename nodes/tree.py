@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat, Substr
 from django.dispatch import Signal
 from django.utils import timezone
@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 
 from nodes import access, operations, paths
 from nodes.access import Role, User
-from nodes.errors import BadInput, Forbidden, NotFound
+from nodes.errors import BadInput, Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import check_now
 from nodes.models import Binned, Grant, MeshNode
-from nodes.subtrees import Subtrees, within
+from nodes.subtrees import within
 
 BIN_DAYS = 30
 
@@ -31,8 +31,10 @@ def move(user: User, path: str, to: str) -> MeshNode:
     node = _to_take_away(user, path)
     if paths.is_within(to, node.path):
         raise BadInput(_("A node cannot be moved into itself."))
+    if paths.parent(to):
+        access.require(user, to, Role.EDITOR)
     renamed = node.name == paths.last(node.path)[:255]
-    node = _place(user, node, to)
+    node = _place(user, node, to, paths.partition(node.path))
     if renamed and operations.write(node, {"name": paths.last(to)[:255]}):
         operations.record(user, node)
     return node
@@ -44,32 +46,38 @@ def delete(user: User, path: str, version: int | None = None) -> None:
     operations.lock_partitions(path)
     node = _to_take_away(user, path)
     operations.refuse_stale(node, version)
-    Binned.objects.create(node=node, came_from=node.path, deleted_by_id=user.pk)
+    folder = next(iter(access.node_at(paths.parent(node.path))), None)
+    Binned.objects.create(node=node, came_from=node.path, folder=folder, deleted_by_id=user.pk)
     _relocate(node, f"{paths.BIN}/{node.pk}", deleting=True)
 
 
 def binned(user: User) -> QuerySet[Binned]:
     """What `user` deleted, or was in their home. Others may not have had all of it in reach."""
-    theirs = Q(deleted_by=user.pk) | within(user.username, "came_from")
-    # They must still be let in where it was, unless it was a whole space.
-    allowed = Q(Subtrees(access.reach(user), "came_from")) | Q(
-        node__node_type=operations.SPACE, deleted_by=user.pk
+    still_let_in = (
+        access.readable(user, "folder__")
+        | Q(Exists(_own_grant(user, OuterRef("node"))))
+        | Q(folder=None)
+        | Q(folder__in=Binned.objects.filter(deleted_by=user.pk).values("node"))
     )
-    return Binned.objects.filter(theirs & allowed).select_related("node", "deleted_by")
+    theirs = Q(deleted_by=user.pk) & still_let_in | within(user.username, "folder__path")
+    return Binned.objects.filter(theirs).select_related("node", "folder", "deleted_by")
 
 
 @transaction.atomic
 def restore(user: User, node_id: int, to: str | None = None) -> MeshNode:
-    """Take a node out of the bin, to where it was or to `to`."""
+    """Take a node out of the bin, to where it belongs or to `to`."""
     entry = _entry(user, node_id)
-    operations.lock_partitions(to := paths.checked(to or entry.came_from))
-    # Making a missing folder again would leave out the grants that kept its contents private.
-    if to == entry.came_from and paths.parent(to) and not access.node_at(paths.parent(to)):
+    operations.lock_partitions(to := paths.checked(to or entry.path))
+    # Another folder of that name would lack the grants that kept its contents private.
+    if to == entry.path and not entry.belongs_at:
         sentence = _("The folder “%(path)s” is gone. Restore it first, or choose another place.")
         raise BadInput(sentence % {"path": paths.parent(to)})
+    # Their only role there may have gone into the bin with it.
+    if paths.parent(to) and not (to == entry.path and _own_grant(user, node_id).exists()):
+        access.require(user, to, Role.EDITOR)
     if not Binned.objects.filter(pk=node_id).delete()[0]:
         raise _not_in_bin()
-    return _place(user, entry.node, to)
+    return _place(user, entry.node, to, paths.partition(entry.path))
 
 
 def purge(user: User, node_id: int) -> None:
@@ -88,9 +96,13 @@ def _purge(entry: Binned) -> None:
 
 
 def _entry(user: User, node_id: int) -> Binned:
-    for entry in binned(user).filter(pk=node_id):
+    for entry in binned(user).filter(pk=min(node_id, 2**62)):
         return entry
     raise _not_in_bin()
+
+
+def _own_grant(user: User, node: int | OuterRef) -> QuerySet[Grant]:
+    return Grant.objects.filter(node=node, user=user.pk, denied=False, role__gte=Role.EDITOR)
 
 
 def _not_in_bin() -> NotFound:
@@ -110,18 +122,26 @@ def _to_take_away(user: User, path: str) -> MeshNode:
     return node
 
 
-def _place(user: User, node: MeshNode, to: str) -> MeshNode:
+def _place(user: User, node: MeshNode, to: str, was_in: str) -> MeshNode:
     operations.refuse_managed(to, node.node_type)
     if (node.node_type == operations.SPACE) == bool(paths.parent(to)):
         raise BadInput(_("A space lies at the top, and nothing else does."))
-    if paths.parent(to):
-        access.require(user, to, Role.EDITOR)
-    else:
-        operations.refuse_taken_name(to)
+    if not paths.parent(to):
+        if to.casefold() != node.path.casefold():
+            operations.refuse_taken_name(to)
+    elif paths.partition(to) not in (user.username, was_in):
+        _refuse_to_reveal(node, paths.partition(to))
     operations.refuse_occupied(to)
     operations.make_folders(user, paths.parent(to))
     _relocate(node, to, deleting=False)
     return access.locked_node_at(to)[0]
+
+
+def _refuse_to_reveal(node: MeshNode, partition: str) -> None:
+    """Nothing in a home is closed to its owner, so a private part would not stay so."""
+    private = Grant.objects.filter(within(node.path, "node__path"), kind=Grant.Kind.PRIVATE)
+    if access.node_at(partition)[0].node_type == operations.HOME and private.exists():
+        raise Conflict(_("It holds something private, which the owner of that home could read."))
 
 
 def _relocate(node: MeshNode, to: str, *, deleting: bool) -> None:

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from nodes import access, patches
 from nodes import operations as nodes
-from nodes.access import User
+from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, TooLarge, TooMany
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
@@ -135,6 +135,8 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
         _refuse_blank(text, old.attachments)
         picks = {name: getattr(again, name) or "" for name in again.model_fields_set & {*PICKS}}
         fields = {"text": text, "language": _language(), **picks}
+        if not old.position and edit.thread.name == _title(old.text, old.attachments):
+            edit.set(name=_title(text, old.attachments))
         if old.position is None:  # Still queued, so there is nothing to cut.
             edit.change(old, **fields)
         else:
@@ -154,7 +156,7 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
 
 def delete_from_message(user: User, path: str, message_id: str) -> None:
     """Delete a message, all after it and their earlier versions, for good."""
-    with _edit(user, path) as edit:
+    with _edit(user, path, Role.VIEWER) as edit:
         cell, thread = reading.message(edit.thread, message_id), edit.thread
         if cell.position is None:
             doomed = thread.cells.filter(position=None, pk__gte=cell.pk)
@@ -185,7 +187,7 @@ def return_to_branch(user: User, path: str, branch_id: int) -> Thread:
 
 def stop_thread(user: User, path: str) -> Thread:
     """Ask the running round to stop, or end the wait for a limit to lift."""
-    with _edit(user, path) as edit:
+    with _edit(user, path, Role.VIEWER) as edit:
         _stop(edit)
     return edit.thread
 
@@ -245,9 +247,11 @@ def delete_thread(user: User, path: str) -> None:
 
 
 @contextmanager
-def _edit(user: User, path: str) -> Iterator[Edit]:
+def _edit(user: User, path: str, needed: Role = Role.EDITOR) -> Iterator[Edit]:
+    """An owner who may now only read where the thread lies can still take things back."""
     try:
         with transaction.atomic(), editing(reading.find(user, path, to_change=True)) as edit:
+            access.require(user, edit.thread.path, needed)
             yield edit
     except IntegrityError as error:
         if "one_message_per_id" not in str(error):  # Sent to two threads at the same moment.

@@ -9,7 +9,6 @@ from nodes import access, paths, sharing
 from nodes import operations as nodes
 from nodes.access import Role, User
 from nodes.errors import BadInput
-from nodes.models import Grant
 from nodes.prepared import insert
 from threads import composers
 from threads.inputs import MAX_ID
@@ -42,7 +41,7 @@ def new_thread(
         nodes.make_folders(user, place)
         # At home, sharing a document later must not reveal what was asked about it in private.
         if paths.partition(place) == user.username and not will_be_shared(user, place):
-            Grant.objects.create(node=thread, kind=Grant.Kind.PRIVATE)
+            sharing.close(thread, user)
     return thread
 
 

@@ -8,7 +8,7 @@ from django.db.models import F, Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from nodes import access
-from nodes.access import Role, User
+from nodes.access import User
 from nodes.database import consistent
 from nodes.errors import Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import Snapshot
@@ -45,8 +45,6 @@ def find(user: User, path: str, *, to_change: bool = False) -> Thread:
         ) from None
     if to_change and thread.owner_id != user.pk:
         raise Forbidden(_("Only its owner can change a thread."))
-    if to_change:
-        access.require(user, thread.path, Role.EDITOR)
     return thread
 
 

@@ -84,11 +84,13 @@ class Endpoint(APIView):
         following = None
         if len(found) > limit:
             last = getattr(found[limit - 1], field)
-            # Behind a proxy the request looks like plain HTTP, which would expose the token.
-            site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
-            here = urljoin(site, self.request.get_full_path())
-            following = replace_query_param(here, "cursor", last)
+            following = self.page_at(last)
         return Response({"results": shape(found[:limit]), "next": following})
+
+    def page_at(self, cursor: int) -> str:
+        # Behind a proxy the request looks like plain HTTP, which would expose the token.
+        site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
+        return replace_query_param(urljoin(site, self.request.get_full_path()), "cursor", cursor)
 
     def events(self, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
         connections.close_all()  # A stream can last for days, and must not hold a connection.

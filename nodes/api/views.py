@@ -152,7 +152,7 @@ def _version(version: Version) -> Json:
 def _binned(entry: Binned) -> Json:
     return {
         "id": entry.pk,
-        "path": entry.came_from,
+        "path": entry.path,
         "node_type": entry.node.node_type,
         "deleted_by": entry.deleted_by and entry.deleted_by.username,
         "deleted_at": entry.deleted_at.isoformat(timespec="milliseconds"),

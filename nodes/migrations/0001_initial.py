@@ -2,92 +2,231 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import nodes.models
 from django.conf import settings
 from django.db import migrations, models
 
+import nodes.models
+
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('auth', '0012_alter_user_first_name_max_length'),
+        ("auth", "0012_alter_user_first_name_max_length"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='MeshNode',
+            name="MeshNode",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('path', nodes.models.PathField(unique=True)),
-                ('name', models.CharField(blank=True, max_length=255)),
-                ('node_type', models.CharField(max_length=64)),
-                ('content', models.JSONField(blank=True, default=dict)),
-                ('owner_only', models.BooleanField(default=False)),
-                ('version', models.BigIntegerField(default=1)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('modified_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('owner', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", nodes.models.PathField(unique=True)),
+                ("name", models.CharField(blank=True, max_length=255)),
+                ("node_type", models.CharField(max_length=64)),
+                ("content", models.JSONField(blank=True, default=dict)),
+                ("owner_only", models.BooleanField(default=False)),
+                ("version", models.BigIntegerField(default=1)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("modified_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Grant',
+            name="Grant",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('private', 'Private'), ('everyone', 'Everyone'), ('group', 'Group'), ('user', 'User')], db_index=True, max_length=8)),
-                ('role', models.SmallIntegerField(choices=[(0, 'None'), (1, 'Viewer'), (2, 'Editor'), (3, 'Admin')], default=0)),
-                ('denied', models.BooleanField(default=False)),
-                ('group', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='auth.group')),
-                ('node', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='grants', to='nodes.meshnode')),
-                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("private", "Private"),
+                            ("everyone", "Everyone"),
+                            ("group", "Group"),
+                            ("user", "User"),
+                        ],
+                        db_index=True,
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "role",
+                    models.SmallIntegerField(
+                        choices=[(0, "None"), (1, "Viewer"), (2, "Editor"), (3, "Admin")], default=0
+                    ),
+                ),
+                ("denied", models.BooleanField(default=False)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="auth.group",
+                    ),
+                ),
+                (
+                    "node",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="grants",
+                        to="nodes.meshnode",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Subgroup',
+            name="Subgroup",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('group', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='auth.group')),
-                ('member', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='auth.group')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "group",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="auth.group",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="auth.group",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Version',
+            name="Version",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.BigIntegerField()),
-                ('name', models.CharField(max_length=255)),
-                ('node_type', models.CharField(max_length=64)),
-                ('content', models.JSONField()),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('node', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='nodes.meshnode')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("name", models.CharField(max_length=255)),
+                ("node_type", models.CharField(max_length=64)),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "node",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="nodes.meshnode",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Binned',
+            name="Binned",
             fields=[
-                ('node', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='nodes.meshnode')),
-                ('came_from', nodes.models.PathField()),
-                ('deleted_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
-                ('deleted_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "node",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="nodes.meshnode",
+                    ),
+                ),
+                ("came_from", nodes.models.PathField()),
+                (
+                    "folder",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="nodes.meshnode",
+                    ),
+                ),
+                (
+                    "deleted_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                (
+                    "deleted_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.AddIndex(
-            model_name='meshnode',
-            index=models.Index(fields=['owner', 'node_type', 'id'], name='node_by_owner'),
+            model_name="meshnode",
+            index=models.Index(fields=["owner", "node_type", "id"], name="node_by_owner"),
         ),
         migrations.AddIndex(
-            model_name='meshnode',
-            index=models.Index(models.Func(models.F('path'), output_field=models.TextField(), template="rtrim(%(expressions)s, replace(%(expressions)s, '/', ''))"), models.F('path'), name='node_by_folder'),
+            model_name="meshnode",
+            index=models.Index(
+                models.Func(
+                    models.F("path"),
+                    output_field=models.TextField(),
+                    template="rtrim(%(expressions)s, replace(%(expressions)s, '/', ''))",
+                ),
+                models.F("path"),
+                name="node_by_folder",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='subgroup',
-            constraint=models.UniqueConstraint(models.F('group'), models.F('member'), name='subgroup_once'),
+            model_name="subgroup",
+            constraint=models.UniqueConstraint(
+                models.F("group"), models.F("member"), name="subgroup_once"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='version',
-            constraint=models.UniqueConstraint(models.F('node'), models.F('number'), name='version_once'),
+            model_name="version",
+            constraint=models.UniqueConstraint(
+                models.F("node"), models.F("number"), name="version_once"
+            ),
         ),
     ]

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from nodes import diffs, operations, sharing, tree
-from nodes.errors import BadInput, Refusal, Stale
+from nodes import access, diffs, operations, sharing, tree
+from nodes.errors import BadInput, Refusal
 from nodes.inputs import storable
 from nodes.operations import DOCUMENT, FOLDER, SPACE, NodeFields
 from nodes.pages import views
@@ -49,19 +50,17 @@ def create(request: HttpRequest, path: str = "") -> HttpResponse:
 @form
 def save(request: HttpRequest, path: str) -> HttpResponse:
     text = _field(request, "text").replace("\r\n", "\n")
-    version = _field(request, "version")
-    try:
-        seen = int(version) if version.isdecimal() and len(version) < 20 else 0
-        operations.patch(user_of(request), path, {"content": {"text": text}}, seen)
-    except Stale:
-        node = views.opened(request, path)
-        diff = diffs.between(operations.document_text(node), text)
-        problem = _(
-            "Someone changed this document while you were editing, so yours is not saved yet. "
-            "Saving again replaces theirs as shown below; theirs stays in the history."
-        )
-        return _problem(request, {"problem": problem, "diff": diff, "version": node.version})
-    return _go("node", path)
+    with transaction.atomic():
+        node = access.find(access.locked_node_at, user_of(request), path)
+        if views.stamp(node) == _field(request, "version"):
+            operations.patch(user_of(request), path, {"content": {"text": text}})
+            return _go("node", path)
+    diff = diffs.between(operations.document_text(node), text)
+    problem = _(
+        "Someone changed this document while you were editing, so yours is not saved yet. "
+        "Saving again replaces theirs as shown below; theirs stays in the history."
+    )
+    return _problem(request, {"problem": problem, "diff": diff, "seen": views.stamp(node)})
 
 
 @form

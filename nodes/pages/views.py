@@ -45,7 +45,8 @@ def node(request: HttpRequest, path: str) -> HttpResponse:
 @login_required
 def edit(request: HttpRequest, path: str) -> HttpResponse:
     found = opened(request, path, Role.EDITOR)
-    return _show(request, "edit", found, {"text": operations.document_text(found)})
+    context = {"text": operations.document_text(found), "seen": stamp(found)}
+    return _show(request, "edit", found, context)
 
 
 @never_cache
@@ -93,6 +94,11 @@ def content_of(node: Json) -> Json:
     if node["node_type"] == operations.DOCUMENT:
         return {"html": mark_safe(markdown(node["content"]["text"])), "is_document": True}
     return {"json": node["content"] and json.dumps(node["content"], ensure_ascii=False, indent=2)}
+
+
+def stamp(node: MeshNode) -> str:
+    """What an editor saw. With the id, since another document may take the path meanwhile."""
+    return f"{node.pk}.{node.version}"
 
 
 def user_of(request: HttpRequest) -> User:

@@ -1,12 +1,9 @@
 """`GET /api/v1/nodes?q=`."""
 
 from collections.abc import Callable
-from urllib.parse import urljoin
 
-from django.conf import settings
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from nodes import operations
 from nodes.api.base import DEFAULT_LIMIT, MAX_LIMIT, Endpoint
@@ -25,11 +22,8 @@ class QueryEndpoint(Endpoint):
         """For orders that no unique key gives. `fetch` takes a limit and an offset."""
         limit = self._number("limit", 1, MAX_LIMIT) or DEFAULT_LIMIT
         offset = self._number("cursor", 0, 2**31) or 0
-        found, following = fetch(limit + 1, offset), None
-        if len(found) > limit:
-            site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
-            here = urljoin(site, self.request.get_full_path())
-            following = replace_query_param(here, "cursor", offset + limit)
+        found = fetch(limit + 1, offset)
+        following = self.page_at(offset + limit) if len(found) > limit else None
         return Response({"results": found[:limit], "next": following})
 
 

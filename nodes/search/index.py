@@ -1,11 +1,8 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
 from itertools import accumulate
-from typing import Any
 
-from django.db import connection, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
+from django.db import connection
 
 from nodes.models import MeshNode
 from nodes.search import words
@@ -27,17 +24,11 @@ def put(node: MeshNode, text: str) -> None:
         cursor.execute(_PUT, [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "])
 
 
-@receiver(post_delete, sender=MeshNode)
-def _forget(**kwargs: Any) -> None:
-    """FTS5 only marks words as deleted, and would keep them readable until some later merge."""
+def compact() -> None:
+    """FTS5 only marks words as deleted. This drops them, at a cost that grows with the index."""
     if connection.vendor == "sqlite":
-        transaction.on_commit(_merge, robust=True)
-
-
-def _merge() -> None:
-    """Of the calls after one commit, only the first has work to do."""
-    with connection.cursor() as cursor:
-        cursor.execute("INSERT INTO nodes_search_fts (nodes_search_fts) VALUES ('optimize')")
+        with connection.cursor() as cursor:
+            cursor.execute("INSERT INTO nodes_search_fts (nodes_search_fts) VALUES ('optimize')")
 
 
 def _bounded(every: list[str]) -> list[str]:

@@ -146,3 +146,13 @@ def test_sharing_a_home_or_a_document_shares_no_private_chat(api, stranger):
     assert "can read this chat" in api.page(f"/?about={plan}").text
     assert "can read this chat" not in api.page("/").text
     assert stranger.start("Hello", namespace=api.name).path.startswith(stranger.name)
+
+
+def test_an_owner_who_may_now_only_read_can_still_stop_and_delete(api, stranger, space, provider):
+    api.share(space, stranger, "editor")
+    chat = stranger.start(provider.pauses()[0], namespace=space).streamed("First part.")
+
+    api.share(space, stranger, "viewer")
+
+    replies = [chat.post("messages", text="More"), chat.post("stop"), chat.request("DELETE")]
+    assert [reply.status_code for reply in replies] == [403, 202, 204]

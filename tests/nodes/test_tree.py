@@ -164,3 +164,56 @@ def test_users_and_spaces_share_one_set_of_names(site, api, stranger):
         assert (response.status_code, "belongs to" in response.json()["detail"]) == (409, True)
     assert "belongs to" in site.manage("createtoken", space, "--create-user", check=False).stderr
     assert api.put("/nodes/_Bin", json={"node_type": "Space"}).status_code == 403
+
+
+def test_a_private_chat_stays_its_owners_wherever_its_document_goes(api, stranger, space):
+    plan = api.write(f"{api.name}/Plan")
+    chat = api.ask("Between us", namespace=plan)
+    api.share(space, stranger)
+    stranger.share(stranger.name, api, "editor")
+
+    assert move(api, plan, f"{stranger.name}/Plan").status_code == 409
+    move(api, plan, f"{space}/Plan")
+
+    moved = chat.path.replace(plan, f"{space}/Plan")
+    assert (api.can_read(moved), stranger.can_read(moved)) == (True, False)
+    assert api.delete(f"/nodes/{space}").status_code == 204
+
+
+def test_a_document_returns_to_its_own_folder_and_not_to_its_namesake(api, stranger, space):
+    api.share(space, stranger)
+    pay = api.write(f"{space}/HR/Pay")
+    api.put(f"/nodes/{space}/HR/-/private")
+    api.delete(f"/nodes/{pay}")
+    move(api, f"{space}/HR", f"{space}/Old HR")
+    api.write(f"{space}/HR/Other")
+
+    restored = api.post(f"/bin/{binned(api)[f'{space}/Old HR/Pay']}/restore").json()["path"]
+
+    assert (restored, stranger.can_read(restored)) == (f"{space}/Old HR/Pay", False)
+
+
+def test_a_user_who_takes_a_spaces_old_name_gets_none_of_its_bin(site, api):
+    name = f"sales{api.name}"
+    api.put(f"/nodes/{name}", json={"node_type": "Space"})
+    api.delete("/nodes/" + api.write(f"{name}/Pay"))
+    move(api, name, name.upper()).raise_for_status()
+    move(api, name.upper(), f"old{name}")
+
+    token = site.manage("createtoken", name, "--create-user").stdout.splitlines()[-1]
+
+    assert api.get("/bin", headers={"Authorization": f"Bearer {token}"}).json()["results"] == []
+    assert list(binned(api)) == [f"old{name}/Pay"]
+    assert api.delete(f"/bin/{'9' * 30}").status_code == 404
+
+
+def test_the_bin_follows_the_deleters_access(api, stranger, space):
+    api.write(f"{space}/Project/Plan")
+    api.share(f"{space}/Project", stranger, "admin")
+
+    stranger.delete(f"/nodes/{space}/Project")
+    stranger.post(f"/bin/{binned(stranger)[f'{space}/Project']}/restore").raise_for_status()
+    stranger.delete(f"/nodes/{space}/Project/Plan").raise_for_status()
+    api.delete(f"/nodes/{space}/Project/-/access/{stranger.name}")
+
+    assert binned(stranger) == {}

@@ -3,6 +3,7 @@ from django.db import connection
 
 from harnesses.contract import End, Text, ToolCall, ToolResult
 from nodes.live.changes import Append
+from nodes.tasks import compact_index
 from tests.threads.engine.inside import answer, claim, start, submit, unwritable_answers
 from threads import operations
 from threads.engine import ticks
@@ -10,6 +11,7 @@ from threads.inputs import Resubmission
 
 
 def tables_holding(word):
+    compact_index()
     with connection.cursor() as cursor:
 
         def content(table):
