@@ -33,8 +33,8 @@ def fill(nodes: int, users: int) -> None:
     from meshsite.accounts.tokens import issue
     from meshsite.models import User
     from nodes.models import Grant, MeshNode, Role
-    from nodes.prepared import insert
     from nodes.search import index
+    from nodes.sql.prepared import insert
     from threads.models import Cell, Thread
 
     chance = random.Random(1)

@@ -1,4 +1,4 @@
-"""Settings come from the environment. docs/settings.md describes each variable."""
+"""Settings come from the environment. docs/running.md describes each variable."""
 
 import hashlib
 import logging

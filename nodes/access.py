@@ -12,8 +12,8 @@ from nodes import paths
 from nodes.errors import Forbidden, NotFound
 from nodes.models import Grant, MeshNode, Subgroup
 from nodes.models import Role as Role
-from nodes.prepared import prepared
-from nodes.subtrees import Subtrees
+from nodes.sql.prepared import prepared
+from nodes.sql.subtrees import Subtrees
 
 User: TypeAlias = AbstractUser
 Node = TypeVar("Node", bound=MeshNode)

@@ -14,9 +14,9 @@ from nodes.live.changes import Change, announce
 from nodes.live.subscriptions import Snapshot
 from nodes.models import Grant, MeshNode, Version
 from nodes.patches import Json
-from nodes.prepared import update
 from nodes.search import index, words
-from nodes.subtrees import children_of
+from nodes.sql.prepared import update
+from nodes.sql.subtrees import children_of
 
 HOME, SPACE, FOLDER, DOCUMENT = "User", "Space", "Folder", "Markdown"
 # Nodes of these types hold state that only the site's own operations may write.

@@ -14,7 +14,7 @@ from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import check_now
 from nodes.models import Binned, Grant, MeshNode
-from nodes.subtrees import within
+from nodes.sql.subtrees import within
 
 BIN_DAYS = 30
 

@@ -20,9 +20,10 @@ from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, TooLarge, TooMany
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
-from nodes.subtrees import within
-from threads import branches, composers, copies, placing, reading
-from threads.edits import Edit, editing
+from nodes.sql.subtrees import within
+from threads import composers, reading
+from threads.changes import branches, copies, placing
+from threads.changes.edits import Edit, editing
 from threads.engine import settling, wakeups, watcher
 from threads.inputs import (
     PICKS,

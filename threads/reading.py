@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 
 from nodes import access
 from nodes.access import User
-from nodes.database import consistent
 from nodes.errors import Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import Snapshot
-from nodes.prepared import prepared
+from nodes.sql.dialects import consistent
+from nodes.sql.prepared import prepared
 from threads import shapes
 from threads.models import Branch, Cell, CellStatus, Chunk, Notification, Status, Thread
 

@@ -12,7 +12,7 @@ from django.db.backends.signals import connection_created
 from meshsite.models import User
 from nodes.live import runtime
 from threads import operations, reading
-from threads.edits import editing
+from threads.changes.edits import editing
 from threads.engine.executor import Round
 from threads.engine.ticks import Ticker
 from threads.engine.watcher import claim_due

@@ -18,7 +18,7 @@ from nodes.markdown.render import render as markdown
 from nodes.models import MeshNode
 from nodes.patches import Json
 from nodes.search.run import search as find
-from nodes.subtrees import children_of
+from nodes.sql.subtrees import children_of
 
 PAGE = 100
 HITS = 30

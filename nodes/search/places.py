@@ -12,7 +12,7 @@ from nodes import paths
 from nodes.errors import BadInput
 from nodes.search.expressions import Lowered
 from nodes.search.language import Term, Value, canonical
-from nodes.subtrees import children_of, within
+from nodes.sql.subtrees import children_of, within
 
 
 def is_place(term: Term, value: Value) -> bool:

@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 
 from nodes import access
 from nodes.access import User
-from nodes.database import consistent
 from nodes.models import MeshNode
 from nodes.search import conditions, fields, fulltext, snippets, words
 from nodes.search.language import Query, parse
+from nodes.sql.dialects import consistent
 
 
 class Hit(NamedTuple):

@@ -7,7 +7,7 @@ from nodes.live.changes import Append
 from tests.providers.scripted import PARTIAL, Gate, call, refusal, stream, tokens, words
 from tests.threads.engine.inside import answer, claim, crash, messages, run, start, state
 from threads import operations
-from threads.edits import Fenced
+from threads.changes.edits import Fenced
 from threads.engine import journal, settling, ticks
 from threads.engine.outcome import Ending
 

@@ -6,11 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from nodes.api.base import Endpoint
-from nodes.database import consistent
 from nodes.patches import Json
 from nodes.search import conditions
 from nodes.search.api import QueryEndpoint, selected
 from nodes.search.run import window
+from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, searching, shapes
 from threads.inputs import (
     Composer,

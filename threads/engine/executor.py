@@ -18,7 +18,7 @@ from nodes.live import runtime
 from nodes.live.changes import Field
 from nodes.patches import Json
 from threads import agents
-from threads.edits import Fenced
+from threads.changes.edits import Fenced
 from threads.engine import history, journal, settling
 from threads.engine.outcome import Ending, Verdict
 from threads.engine.ticks import Ticker

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from harnesses.contract import Turn
 from nodes.live import runtime
 from threads import reading
-from threads.edits import under_lease
+from threads.changes.edits import under_lease
 from threads.engine.witnesses import turns, witness
 from threads.models import Cell, CellStatus
 

@@ -7,7 +7,7 @@ from nodes.inputs import storable
 from nodes.live.changes import Append
 from nodes.patches import Json
 from threads import reading
-from threads.edits import Edit, under_lease
+from threads.changes.edits import Edit, under_lease
 from threads.engine.outcome import FINISHED
 from threads.engine.witnesses import NO_RESULT
 from threads.models import Call, CallStatus, Cell

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from nodes.live.changes import Append, hint, user_group
 from nodes.patches import Json
-from nodes.prepared import insert
+from nodes.sql.prepared import insert
 from threads import reading, shapes
-from threads.edits import Edit, refuse_locked, under_lease
+from threads.changes.edits import Edit, refuse_locked, under_lease
 from threads.engine import outcome, wakeups
 from threads.engine.outcome import FINISHED, Ending
 from threads.models import CallStatus, Cell, CellStatus, Notification, Status

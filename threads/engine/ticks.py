@@ -8,9 +8,9 @@ from typing import Protocol
 from django.db import connection, transaction
 from django.utils import timezone
 
-from nodes.database import for_update, placeholders
 from nodes.live import runtime
 from nodes.live.changes import Append, Change, announce
+from nodes.sql.dialects import for_update, placeholders
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Lease
 

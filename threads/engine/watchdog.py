@@ -8,7 +8,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from threads import reading
-from threads.edits import Fenced, under_lease
+from threads.changes.edits import Fenced, under_lease
 from threads.engine import leases, settling, wakeups
 from threads.engine.outcome import Ending
 from threads.models import Thread

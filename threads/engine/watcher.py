@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from harnesses import registry
 from harnesses.contract import Turn
 from threads import agents, reading
-from threads.edits import Edit, editing, refuse_locked
+from threads.changes.edits import Edit, editing, refuse_locked
 from threads.engine import journal, settling
 from threads.engine.outcome import Ending
 from threads.engine.witnesses import turns

@@ -5,10 +5,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from harnesses.providers.current import configured
-from nodes.database import consistent
 from nodes.pages.views import user_of
 from nodes.patches import Json
-from threads import audience, composers, operations, placing, reading, shapes
+from nodes.sql.dialects import consistent
+from threads import audience, composers, operations, reading, shapes
+from threads.changes import placing
 from threads.page import rendering
 from threads.page.rendering import WINDOW
 

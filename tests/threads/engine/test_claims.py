@@ -9,7 +9,7 @@ from nodes import paths
 from nodes.errors import BadInput
 from tests.threads.engine.inside import WORKER, answer, claim, crash, start, submit
 from threads import reading
-from threads.edits import editing
+from threads.changes.edits import editing
 from threads.engine import watcher
 from threads.engine.watcher import claim_due
 

@@ -26,7 +26,7 @@ from nodes.errors import Conflict
 from nodes.live.changes import Append
 from tests.threads.engine import inside
 from threads import operations, reading
-from threads.edits import Fenced
+from threads.changes.edits import Fenced
 from threads.engine import journal, leases, settling, ticks, watchdog
 from threads.engine.outcome import Ending
 from threads.engine.unsaved import Unsaved
@@ -81,7 +81,7 @@ class Engine(RuleBasedStateMachine):
         self.thread = inside.start(user, "first")
         self.view = reading.snapshot(self.thread.pk).document
         self.patched = ExitStack()
-        for module in ("threads.edits", "threads.engine.ticks"):
+        for module in ("threads.changes.edits", "threads.engine.ticks"):
             self.patched.enter_context(mock.patch(f"{module}.announce", self.announce))
 
     def announce(self, *changes):

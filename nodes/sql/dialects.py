@@ -1,4 +1,4 @@
-"""The few things that the ORM has no words for, on either database."""
+"""What the two databases spell differently."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

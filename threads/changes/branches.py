@@ -3,7 +3,7 @@
 import secrets
 
 from threads import reading
-from threads.edits import Edit
+from threads.changes.edits import Edit
 from threads.models import Branch, Cell, CellStatus
 
 

@@ -6,7 +6,7 @@ from nodes import access, paths
 from nodes.access import User
 from nodes.operations import as_text
 from threads import reading
-from threads.edits import Edit
+from threads.changes.edits import Edit
 from threads.models import UNSETTLED, Call, CellStatus, Thread
 
 _COPIED = (

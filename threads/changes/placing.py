@@ -9,7 +9,7 @@ from nodes import access, paths, sharing
 from nodes import operations as nodes
 from nodes.access import Role, User
 from nodes.errors import BadInput
-from nodes.prepared import insert
+from nodes.sql.prepared import insert
 from threads import composers
 from threads.inputs import MAX_ID
 from threads.models import Status, Thread

@@ -11,8 +11,8 @@ from django.utils import timezone
 from nodes import patches, paths
 from nodes.live.changes import Append, Change, announce, hint, user_group
 from nodes.patches import Json
-from nodes.prepared import insert, prepared, update
 from nodes.search import index
+from nodes.sql.prepared import insert, prepared, update
 from threads import reading, shapes
 from threads.engine import wakeups
 from threads.engine.witnesses import witness

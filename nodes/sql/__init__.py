@@ -1,0 +1,1 @@
+"""Where the ORM alone is too slow, or has no words for it."""

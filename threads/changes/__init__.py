@@ -1,0 +1,1 @@
+"""What the operations and the engine build a change to a thread from."""
