@@ -32,6 +32,7 @@ class Tab:
 
     def send(self, text):
         self.composer.fill(text)
+        self.page.wait_for_load_state()  # After a click that led here, its scripts may be loading.
         self.composer.press("Enter")
         return self
 

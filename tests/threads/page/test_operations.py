@@ -180,6 +180,18 @@ def test_a_round_that_ends_elsewhere_is_announced(api, tab):
     until(lambda: tab.page.locator("#threads li").count() == 2)
 
 
+def test_a_page_whose_scripts_failed_keeps_what_was_typed(api, open_tab):
+    tab = open_tab(api.url, api)
+    tab.page.route("**/composer.js", lambda route: route.abort())
+    tab.page.reload()
+
+    tab.composer.fill("Precious")
+    tab.button("Send").click()
+
+    expect(tab.composer).to_have_value("Precious")
+    assert "Precious" not in tab.page.url
+
+
 def test_a_german_browser_gets_german(api, open_tab):
     page = open_tab(api.url, api, locale="de-DE").page
 
