@@ -179,6 +179,12 @@ def refuse_managed(path: str, node_type: str) -> None:
         raise Forbidden(_("Path segments that start with “_” are reserved for the site."))
 
 
+def refuse_misplaced(path: str, node_type: str) -> None:
+    refuse_managed(path, node_type)
+    if (node_type == SPACE) == bool(paths.parent(path)):
+        raise BadInput(_("A space lies at the top, and nothing else does."))
+
+
 def record(user: User, node: MeshNode) -> None:
     """Keep the node's present state as a version, and make it findable."""
     Version.objects.create(node=node, number=node.version, author_id=user.pk, **_fields(node))
@@ -208,11 +214,9 @@ def _fields(node: MeshNode | Version) -> Json:
 
 
 def _checked(fields: NodeFields, path: str) -> Json:
-    refuse_managed(path, fields.node_type)
+    refuse_misplaced(path, fields.node_type)
     if not (fields.node_type.isidentifier() and len(fields.node_type) <= 64):
         raise BadInput(_("A node type is one word of at most 64 letters, such as Markdown."))
-    if (fields.node_type == SPACE) == bool(paths.parent(path)):
-        raise BadInput(_("A space lies at the top, and nothing else does."))
     if fields.node_type == DOCUMENT and not isinstance(fields.content.get("text"), str):
         raise BadInput(_("A Markdown node needs its text in content.text."))
     return fields.model_dump() | {"name": fields.name or paths.last(path)[:255]}

@@ -123,9 +123,7 @@ def _to_take_away(user: User, path: str) -> MeshNode:
 
 
 def _place(user: User, node: MeshNode, to: str, was_in: str) -> MeshNode:
-    operations.refuse_managed(to, node.node_type)
-    if (node.node_type == operations.SPACE) == bool(paths.parent(to)):
-        raise BadInput(_("A space lies at the top, and nothing else does."))
+    operations.refuse_misplaced(to, node.node_type)
     if not paths.parent(to):
         if to.casefold() != node.path.casefold():
             operations.refuse_taken_name(to)

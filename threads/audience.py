@@ -9,18 +9,17 @@ from nodes.access import User
 from nodes.live.changes import Change
 from nodes.live.subscriptions import News, Snapshot, follow
 from nodes.patches import Json
-from threads import reading, shapes
+from threads import reading
 from threads.models import Thread
 
 OWNERS_ALONE = ("composer", "pending", "branches")
 
 
-def as_seen_by(user: User, thread: Thread) -> Json:
-    shape = shapes.thread(thread)
-    return shape if thread.owner_id == user.pk else for_readers(shape)
+def as_seen_by(user: User, thread: Thread, shape: Json) -> Json:
+    return shape if thread.owner_id == user.pk else _for_readers(shape)
 
 
-def for_readers(document: Json) -> Json:
+def _for_readers(document: Json) -> Json:
     """Of a thread's shape, a snapshot or a patch."""
     return {key: value for key, value in document.items() if key not in OWNERS_ALONE}
 
@@ -67,4 +66,4 @@ class _Reader:
                 self._held[key] = fields
             else:
                 shown[key] = fields
-        return for_readers(document) | {"messages": shown}
+        return _for_readers(document) | {"messages": shown}

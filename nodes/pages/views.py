@@ -111,8 +111,7 @@ def opened(request: HttpRequest, path: str, needed: Role = Role.VIEWER) -> MeshN
 
 def _show(request: HttpRequest, page: str, node: MeshNode | None, context: Json) -> HttpResponse:
     user = user_of(request)
-    reach = access.reach(user)
-    places = MeshNode.objects.filter(access.readable(user), path__in=reach).defer("content")
+    places = MeshNode.objects.filter(path__in=access.reach(user)).defer("content")
     context["places"] = places.exclude(path=user.username).order_by("path")[:500]
     if node:
         # Only the folders that they can open are links.

@@ -29,8 +29,7 @@ class ThreadEndpoint(Endpoint):
         with consistent():
             thread = reading.find(self.user, path)
             shape = _with_pending(thread, reading.queue(thread.pk))
-        own = thread.owner_id == self.user.pk
-        return Response(shape if own else audience.for_readers(shape), status)
+        return Response(audience.as_seen_by(self.user, thread, shape), status)
 
     def messages(self, cells: QuerySet[Cell]) -> Response:
         with consistent():

@@ -49,7 +49,8 @@ def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpRespon
         before = min(before, thread.length)
         cells = reading.current(thread.pk).filter(position__range=(before - WINDOW, before - 1))
         shown = [shapes.message(cell) for cell in reading.whole(cells.order_by("position"))]
-    return HttpResponse(rendering.messages(shown, audience.as_seen_by(user_of(request), thread)))
+    shape = audience.as_seen_by(user_of(request), thread, shapes.thread(thread))
+    return HttpResponse(rendering.messages(shown, shape))
 
 
 @never_cache
