@@ -1,11 +1,37 @@
 """What every harness takes and yields. A harness knows nothing of threads or storage."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from nodes.patches import Json
+
+
+class Image(NamedTuple):
+    media_type: str  # PNG or JPEG, at a size that providers take.
+    base64: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json  # A JSON schema.
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be broken.
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    succeeded: bool
+    text: str
+    images: Sequence[Image] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,19 +45,26 @@ class Reasoning:
 
 
 @dataclass(frozen=True, slots=True)
-class ToolCall:
-    """All calls of one step are yielded before the first of their results."""
-
-    id: str
-    name: str
-    arguments: str  # JSON as the model wrote it, which may be broken.
+class Working:
+    """The model is alive and has nothing to show, as while it writes a call's arguments."""
 
 
 @dataclass(frozen=True, slots=True)
-class ToolResult:
-    call_id: str
-    succeeded: bool
-    text: str
+class Retract:
+    """Takes back the text and reasoning since the last `Step`, ahead of another try."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The model has stopped to call tools.
+
+    Whoever runs the harness fills in `results`, in the order of `calls`, before taking the next
+    event. Or they close the run, and later begin one whose history ends with this step.
+    """
+
+    calls: Sequence[ToolCall]
+    memo: Json | None = None  # What the provider needs back with this step, such as a signature.
+    results: list[ToolResult] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +72,10 @@ class Usage:
     """The model that is answering, and tokens to add to the run's count, if it reported any."""
 
     model: str
-    input_tokens: int | None = None
+    input_tokens: int | None = None  # Cached ones included.
     output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class Fault(StrEnum):
@@ -48,6 +83,7 @@ class Fault(StrEnum):
 
     NO_PROVIDER = "no_provider"
     NO_MODEL = "no_model"
+    NO_LOGIN = "no_login"
     BAD_KEY = "bad_key"
     NO_CREDIT = "no_credit"
     MODEL_MISSING = "model_missing"
@@ -64,6 +100,7 @@ class Fault(StrEnum):
     FILTERED = "filtered"
     UNFINISHED = "unfinished"
     STEP_LIMIT = "step_limit"
+    RUNTIME_DIED = "runtime_died"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +112,7 @@ class End:
     retry_after: float | None = None  # Seconds until a limit lifts, where the provider says.
 
 
-Event: TypeAlias = Text | Reasoning | ToolCall | ToolResult | Usage | End
+Event: TypeAlias = Text | Reasoning | Working | Retract | Step | Usage | End
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,26 +122,20 @@ class Turn:
     role: Literal["user", "assistant"]
     text: str
     calls: Sequence[tuple[ToolCall, ToolResult]] = ()
-
-
-class ToolFailure(Exception):
-    """Raised by a tool. Its text goes back to the model."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tool:
-    name: str
-    description: str
-    parameters: Json  # A JSON schema.
-    run: Callable[[Json], Awaitable[str]]
+    images: Sequence[Image] = ()
+    memo: Json | None = None  # As its `Step` had it, which may have been another provider's.
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    user_id: int  # Whose keys and runtime home to use.
     instructions: str
-    history: Sequence[Turn]
+    history: Sequence[Turn]  # It ends with a user's message, or with a step and its results.
     tools: Sequence[Tool] = ()
     model: str | None = None
+    effort: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
 
 
 class Harness(Protocol):

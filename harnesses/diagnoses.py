@@ -10,6 +10,7 @@ _SENTENCES = {
         "OPENAI_BASE_URL and OPENAI_API_KEY. Then try again."
     ),
     Fault.NO_MODEL: _("No default model is set. An admin can set MESH_MODEL to one of these:"),
+    Fault.NO_LOGIN: _("This harness needs a key of your own. Type /login to add one."),
     Fault.BAD_KEY: _("The provider refused the API key. An admin needs to check it."),
     Fault.NO_CREDIT: _("The provider account is out of credit."),
     Fault.MODEL_MISSING: _("The provider does not know this model or this address."),
@@ -26,6 +27,7 @@ _SENTENCES = {
     Fault.FILTERED: _("The provider’s content filter stopped the answer."),
     Fault.UNFINISHED: _("The provider ended the answer early, and gave this reason:"),
     Fault.STEP_LIMIT: _("The model kept calling tools and reached the step limit."),
+    Fault.RUNTIME_DIED: _("The harness’s runtime ended before the answer was finished."),
 }
 
 

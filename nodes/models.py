@@ -50,6 +50,7 @@ class MeshNode(models.Model):
         indexes = [
             models.Index(fields=["owner", "node_type", "id"], name="node_by_owner"),
             models.Index(folder_of(), "path", name="node_by_folder"),
+            models.Index(fields=["node_type", "path"], name="node_by_type"),
         ]
 
     @property
@@ -95,6 +96,9 @@ class Version(models.Model):
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
+    # Set if an agent made the change for `author`.
+    agent = models.CharField(max_length=255, blank=True)
+    thread = models.ForeignKey(MeshNode, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

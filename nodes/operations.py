@@ -21,6 +21,8 @@ from nodes.sql.subtrees import children_of
 HOME, SPACE, FOLDER, DOCUMENT = "User", "Space", "Folder", "Markdown"
 # Nodes of these types hold state that only the site's own operations may write.
 MANAGED = {HOME, "Thread", "ThreadMessage", "ThreadComposer"}
+# The shape that a type's content must have. Apps add their own types; any other is free-form.
+SCHEMAS: dict[str, type[Input]] = {}
 
 
 class NodeFields(Input):
@@ -219,4 +221,6 @@ def _checked(fields: NodeFields, path: str) -> Json:
         raise BadInput(_("A node type is one word of at most 64 letters, such as Markdown."))
     if fields.node_type == DOCUMENT and not isinstance(fields.content.get("text"), str):
         raise BadInput(_("A Markdown node needs its text in content.text."))
+    if schema := SCHEMAS.get(fields.node_type):
+        schema.parse(fields.content)
     return fields.model_dump() | {"name": fields.name or paths.last(path)[:255]}

@@ -2,15 +2,15 @@
 
 import asyncio
 import json
-import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
+from secrets import token_hex
 from typing import Any
 
 import httpx2
 
-from harnesses.contract import End, Event, Fault, Reasoning, Task, ToolCall, Turn, Usage
+from harnesses.contract import End, Event, Fault, Reasoning, Step, Task, ToolCall, Turn, Usage
 from harnesses.providers.connection import Connection, Failure
 from harnesses.providers.think_tags import ThinkTags
 from nodes.patches import Json
@@ -54,8 +54,8 @@ async def complete(connection: Connection, model: str, task: Task) -> AsyncGener
         raise Failure(End(_FAULTS[reply.finish]))
     if reply.finish not in _FINISHED and not (reply.finish == "tool_calls" and reply.calls):
         raise Failure(End(Fault.UNFINISHED, connection.words(reply.finish)))
-    for call in reply.calls:
-        yield ToolCall(call.id or f"call_{secrets.token_hex(8)}", call.name, call.arguments)
+    if reply.calls:
+        yield Step([ToolCall(c.id or token_hex(8), c.name, c.arguments) for c in reply.calls])
 
 
 async def _start(connection: Connection, model: str, task: Task) -> httpx2.Response:

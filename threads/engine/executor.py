@@ -11,7 +11,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from harnesses import registry
-from harnesses.contract import End, Fault, Reasoning, Task, Text, ToolCall, ToolResult, Usage
+from harnesses.contract import End, Fault, Reasoning, Step, Task, Text, ToolCall, ToolResult, Usage
 from harnesses.diagnoses import diagnosis
 from nodes.inputs import storable
 from nodes.live import runtime
@@ -98,7 +98,7 @@ class Round:
                 earlier = await history.load(*self.lease, claim.history_before)
                 said = [*earlier, *claim.latest]
                 end = await self._follow(
-                    Task(instructions, said, model=cell.requested_model or None)
+                    Task(cell.owner_id, instructions, said, model=cell.requested_model or None)
                 )
         except history.Unseen as unseen:
             return self._failure(partial(str, unseen))
@@ -129,11 +129,14 @@ class Round:
                         self._write("reasoning", event.text)
                     case Usage():
                         self._count(event)
-                    case ToolCall():
-                        await self._record_call(event)
-                    case ToolResult():
+                    case Step():
+                        for call in event.calls:
+                            await self._record_call(call)
                         self._step_has_calls = False
-                        await runtime.write(journal.record_result, *self.lease, event)
+                        for call in event.calls:
+                            result = ToolResult(False, f"Error: there is no tool {call.name!r}.")
+                            await runtime.write(journal.record_result, *self.lease, call.id, result)
+                            event.results.append(result)
                     case End():
                         return event
         return End(Fault.CUT_STREAM)

@@ -37,11 +37,11 @@ def record_call(
         edit.show_calls(cell)
 
 
-def record_result(thread_id: int, epoch: int, result: ToolResult) -> None:
+def record_result(thread_id: int, epoch: int, call_id: str, result: ToolResult) -> None:
     with under_lease(thread_id, epoch) as edit:
         cell = reading.response(edit.thread)
         for call in cell.calls:
-            if call.call_id == storable(result.call_id) and call.status not in FINISHED:
+            if call.call_id == storable(call_id) and call.status not in FINISHED:
                 _finish(edit, cell, call, result.succeeded, storable(result.text))
                 break
 

@@ -38,5 +38,5 @@ def _exchange(call: Call) -> tuple[ToolCall, ToolResult]:
     result = NO_RESULT if call.result is None else call.result
     return (
         ToolCall(call.call_id, call.name, call.arguments),
-        ToolResult(call.call_id, call.status == CallStatus.SUCCESS, result),
+        ToolResult(call.status == CallStatus.SUCCESS, result),
     )
