@@ -1,0 +1,1 @@
+"""The tools that reach beyond the workspace: the web, and MCP servers."""
