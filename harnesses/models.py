@@ -1,8 +1,6 @@
-import base64
-
-from cryptography.fernet import Fernet, InvalidToken
 from django.db import models as db
-from django.utils.crypto import salted_hmac
+
+from harnesses.secrets import seal, unseal
 
 
 class Provider(db.Model):
@@ -15,17 +13,8 @@ class Provider(db.Model):
 
     @property
     def key(self) -> str:
-        """Empty once MESH_SECRET_KEY has changed. The provider's refusal then says what to do."""
-        try:
-            return _cipher().decrypt(self.encrypted_key).decode()
-        except InvalidToken:
-            return ""
+        return unseal(self.encrypted_key)
 
     @key.setter
     def key(self, key: str) -> None:
-        self.encrypted_key = _cipher().encrypt(key.encode()).decode()
-
-
-def _cipher() -> Fernet:
-    secret = salted_hmac("provider keys", "", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(secret))
+        self.encrypted_key = seal(key)
