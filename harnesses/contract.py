@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
+from django_stubs_ext import StrOrPromise
+
 from nodes.patches import Json
 
 
@@ -138,8 +140,26 @@ class Task:
     max_tokens: int | None = None
 
 
+class Command(NamedTuple):
+    """A slash command of one harness. It opens a page, or posts to it."""
+
+    name: str  # Without the slash.
+    description: StrOrPromise
+    url_name: str  # Of a route that takes the harness's id.
+    method: Literal["GET", "POST"] = "GET"
+
+
 class Harness(Protocol):
-    id: str
+    id: str  # One word, since it names the node `Harness/{id}`.
+    display_name: str
+    supports_agent_selection: bool  # If not, the pickers for agent and model are hidden.
+    requires_install: bool  # Whether a user needs the node `{user}/Harness/{id}` first.
+    commands: Sequence[Command]
+    efforts: Sequence[str]  # What `Task.effort` may be.
+
+    def defect(self) -> str:
+        """Why it cannot run on this server, as a sentence, or else "". Quick: every round asks."""
+        ...
 
     def run(self, task: Task) -> AsyncGenerator[Event, None]:
         """Yield events up to an `End`. Closing the generator must release the model at once."""

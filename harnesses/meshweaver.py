@@ -1,20 +1,27 @@
 """The built-in agent loop: ask the model, have its tools called, and ask again."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
-from harnesses.contract import End, Event, Fault, Step, Task, Text, Turn
+from harnesses.contract import Command, End, Event, Fault, Step, Task, Text, Turn
 from harnesses.providers.connection import Connection, Failure
 from harnesses.providers.current import Address, current_provider
 from harnesses.providers.openai_chat import complete
 
 
 class MeshWeaver:
-    id = "MeshWeaver"
+    id = display_name = "MeshWeaver"
+    supports_agent_selection = True
+    requires_install = False
+    commands: Sequence[Command] = ()
+    efforts: Sequence[str] = ("low", "medium", "high")
 
     def __init__(self) -> None:
         self._connections: dict[Address, Connection] = {}
+
+    def defect(self) -> str:
+        return ""
 
     async def run(self, task: Task) -> AsyncGenerator[Event, None]:
         try:
