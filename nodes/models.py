@@ -85,6 +85,17 @@ class Subgroup(models.Model):
         constraints = [models.UniqueConstraint("group", "member", name="subgroup_once")]
 
 
+class Blob(models.Model):
+    """The bytes of one upload, kept for as long as a version refers to them."""
+
+    key = models.CharField(max_length=32, primary_key=True)  # Random, so that nobody guesses it.
+    digest = models.CharField(max_length=64, unique=True)  # Of the content that goes with it.
+    # Of an image: a smaller PNG or JPEG, for models and previews.
+    picture_type = models.CharField(max_length=16, blank=True)
+    picture = models.BinaryField(default=b"")
+    data = models.BinaryField()  # Last, so that SQLite reads the others without passing it.
+
+
 class Version(models.Model):
     """A node as one change left it."""
 
@@ -93,6 +104,7 @@ class Version(models.Model):
     name = models.CharField(max_length=255)
     node_type = models.CharField(max_length=64)
     content = models.JSONField()
+    blob = models.ForeignKey(Blob, models.DO_NOTHING, null=True, related_name="versions")
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )

@@ -9,6 +9,8 @@ from django.utils.translation import gettext as _
 from nodes import access, patches, paths
 from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, Forbidden, NotFound, Stale
+from nodes.files import contents
+from nodes.files.contents import FILE
 from nodes.inputs import Content, Input, Label
 from nodes.live.changes import Change, announce
 from nodes.live.subscriptions import Snapshot
@@ -49,6 +51,8 @@ def as_text(node: MeshNode | Version) -> str:
     """What a model reads of a node, and what a diff compares."""
     if node.node_type == DOCUMENT:
         return str(node.content["text"])
+    if node.node_type == FILE:
+        return contents.as_text(node.content)
     return json.dumps(_fields(node), ensure_ascii=False, indent=1)
 
 
@@ -189,8 +193,11 @@ def refuse_misplaced(path: str, node_type: str) -> None:
 
 def record(user: User, node: MeshNode) -> None:
     """Keep the node's present state as a version, and make it findable."""
-    Version.objects.create(node=node, number=node.version, author_id=user.pk, **_fields(node))
-    index.put(node, words.strings(node.content))
+    blob = node.content["blob"] if node.node_type == FILE else None
+    Version.objects.create(
+        node=node, number=node.version, author_id=user.pk, blob_id=blob, **_fields(node)
+    )
+    index.put(node, node.content["text"] if blob else words.strings(node.content))
 
 
 def _add(user: User, path: str, values: Json) -> MeshNode:
@@ -221,6 +228,8 @@ def _checked(fields: NodeFields, path: str) -> Json:
         raise BadInput(_("A node type is one word of at most 64 letters, such as Markdown."))
     if fields.node_type == DOCUMENT and not isinstance(fields.content.get("text"), str):
         raise BadInput(_("A Markdown node needs its text in content.text."))
+    if fields.node_type == FILE:
+        contents.refuse_forged(fields.content)
     if schema := SCHEMAS.get(fields.node_type):
         schema.parse(fields.content)
     return fields.model_dump() | {"name": fields.name or paths.last(path)[:255]}
