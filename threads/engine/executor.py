@@ -17,7 +17,7 @@ from nodes.inputs import storable
 from nodes.live import runtime
 from nodes.live.changes import Field
 from nodes.patches import Json
-from threads import agents
+from threads.agents import finding
 from threads.changes.edits import Fenced
 from threads.engine import history, journal, settling
 from threads.engine.outcome import Ending, Verdict
@@ -89,7 +89,8 @@ class Round:
 
     async def _answer(self) -> Ending:
         claim, cell = self.claim, self.claim.cell
-        instructions = agents.instructions(cell.agent)
+        found = finding.SHIPPED.get(cell.agent.casefold().removeprefix("agent/"))
+        instructions = found and found.agent.instructions
         if instructions is None:
             return self._failure(lambda: _("There is no agent “%(name)s”.") % {"name": cell.agent})
         seconds = settings.MESH_ROUND_SECONDS

@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 
 from harnesses import registry
 from harnesses.contract import Turn
-from threads import agents, reading
+from threads import reading
+from threads.agents import shipped
 from threads.changes.edits import Edit, editing, refuse_locked
 from threads.engine import journal, settling
 from threads.engine.outcome import Ending
@@ -131,7 +132,7 @@ def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
     picks = {name: getattr(last, name) or thread.composer.get(name, "") for name in PICKS}
     fields = picks | {
         "harness": registry.resolve(picks["harness"]).id,
-        "agent": picks["agent"] or agents.DEFAULT,
+        "agent": picks["agent"] or shipped.DEFAULT,
         "requested_model": picks["model"],
         "status": CellStatus.STREAMING,
         "language": last.language,

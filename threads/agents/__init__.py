@@ -1,0 +1,1 @@
+"""Agents and skills, which are nodes: what they hold, which come with the site, finding them."""

@@ -1,0 +1,71 @@
+"""Which agent or skill a name or a path means to a user."""
+
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from nodes import access, paths
+from nodes.access import User
+from nodes.errors import NotFound
+from nodes.models import MeshNode
+from nodes.sql.prepared import prepared
+from threads.agents import shipped
+from threads.agents.schemas import AGENT, SKILL, Agent
+
+
+class Found(NamedTuple):
+    path: str
+    name: str
+    agent: Agent
+
+
+SHIPPED = {name.casefold(): Found(f"{AGENT}/{name}", name, a) for name, a in shipped.AGENTS.items()}
+
+
+def agent(user: User, picked: str, place: str) -> Found:
+    """`place` is the path of the thread that asks. A shipped agent costs no query."""
+    if found := SHIPPED.get(picked.casefold().removeprefix("agent/")):
+        return found
+    node = _node(user, AGENT, picked, place)
+    if node is None:
+        raise NotFound(_("There is no agent “%(name)s”.") % {"name": picked})
+    return Found(node.path, node.name, Agent.parse(node.content))
+
+
+def skill(user: User, picked: str, place: str) -> MeshNode | None:
+    return _node(user, SKILL, picked, place)
+
+
+def readable(user: User, node_type: str) -> QuerySet[MeshNode]:
+    return MeshNode.objects.filter(access.readable(user), node_type=node_type).order_by("path")
+
+
+def nearby(user: User, place: str) -> list[MeshNode]:
+    """The agents and skills in the user's home, then those in the space of the thread.
+
+    Only these are suggested to a model: anyone can share a node with anyone, unasked.
+    """
+    partitions = dict.fromkeys([user.username, paths.partition(place)])
+    found = (node for top in partitions for node in _between(f"{top}/", f"{top}0"))
+    return [node for node in found if access.may_read(user, node)]
+
+
+def _node(user: User, node_type: str, picked: str, place: str) -> MeshNode | None:
+    if "/" in picked:
+        return readable(user, node_type).filter(path=paths.checked(picked)).first()
+
+    def named(node: MeshNode) -> bool:
+        names = node.name.casefold(), paths.last(node.path).casefold()
+        return node.node_type == node_type and picked.casefold() in names
+
+    if near := next(filter(named, nearby(user, place)), None):
+        return near
+    far = [*filter(named, readable(user, node_type).defer("content"))]
+    return far[0] if len(far) == 1 else None
+
+
+@prepared
+def _between(low: str, high: str) -> QuerySet[MeshNode]:
+    kinds = MeshNode.objects.filter(node_type__in=[AGENT, SKILL])
+    return kinds.filter(path__gte=low, path__lt=high).order_by("path")
