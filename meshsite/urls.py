@@ -10,6 +10,7 @@ admin.site.site_header = admin.site.site_title = "MeshThreads"
 
 urlpatterns = [
     path("", include("threads.page.urls")),
+    path("", include("threads.agents.urls")),
     path("", include("nodes.pages.urls")),
     path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
