@@ -1,5 +1,6 @@
 from django.db import models as db
 
+from harnesses.runtimes.models import Login as Login
 from harnesses.secrets import seal, unseal
 
 

@@ -5,6 +5,8 @@ from importlib.metadata import entry_points
 
 from harnesses.contract import Harness
 from harnesses.meshweaver import MeshWeaver
+from harnesses.runtimes.claude_code import ClaudeCode
+from harnesses.runtimes.copilot import Copilot
 
 ENTRY_POINTS = "meshthreads.harnesses"  # Each is named by an id, and makes a harness when called.
 
@@ -31,7 +33,7 @@ _MEMBERS = [name for name in {**Harness.__annotations__, **vars(Harness)} if nam
 _added, UNLOADABLE = _load()
 DEFAULT: Harness = MeshWeaver()
 HARNESSES: dict[str, Harness] = {}  # By `key`.
-for _harness in [DEFAULT, *_added]:
+for _harness in [DEFAULT, ClaudeCode(), Copilot(), *_added]:
     HARNESSES.setdefault(_harness.id.casefold(), _harness)
 
 

@@ -119,6 +119,12 @@ MESH_MAX_ROUNDS = math.ceil(positive("MESH_MAX_ROUNDS", 2000))
 MESH_ROUND_SECONDS = positive("MESH_ROUND_SECONDS", 30 * 60)
 MESH_STALL_SECONDS = positive("MESH_STALL_SECONDS", 5 * 60)
 MESH_HISTORY_SECONDS = positive("MESH_HISTORY_SECONDS", 5)
+MESH_MAX_RUNTIMES = math.ceil(positive("MESH_MAX_RUNTIMES", 4))
+MESH_CLAUDE_CODE_URL = text("MESH_CLAUDE_CODE_URL")
+MESH_CLAUDE_CODE_MODEL = text("MESH_CLAUDE_CODE_MODEL")
+MESH_COPILOT_RUNTIME = text("MESH_COPILOT_RUNTIME")
+MESH_COPILOT_URL = text("MESH_COPILOT_URL")
+MESH_COPILOT_MODEL = text("MESH_COPILOT_MODEL")
 
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 2  # Tasks are short. Rounds run on the event loop, not in the pool.
@@ -225,5 +231,7 @@ LOGGING = {
         "django.request": {"filters": [without_path]},
         # It would log a traceback every second that Redis is down. Publishing reports that once.
         "channels_redis.pubsub": {"level": "CRITICAL"},
+        # They quote their runtimes, and take each Stop for a crash.
+        **{sdk: {"level": "CRITICAL"} for sdk in ("claude_agent_sdk", "copilot")},
     },
 }

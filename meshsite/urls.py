@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("threads.page.urls")),
     path("", include("threads.agents.urls")),
     path("", include("nodes.pages.urls")),
+    path("", include("harnesses.urls")),
     path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
     path("setup/<token>", first_admin, name="first-admin"),

@@ -14,11 +14,13 @@ from bench.rig.site import MODES
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 MODEL_CACHE = CACHE / "meshthreads-small-model"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
+COPILOT = next(CACHE.glob("meshthreads-copilot/node_modules/*/*/prebuilds/*/copilot-runtime"), "")
 # What a test can need: whether it is here, and how to get it.
 PROGRAMS = {
     "postgres": (postgres_program("initdb"), "apt-get install postgresql"),
     "redis": (shutil.which("redis-server"), "apt-get install redis-server"),
     "chromium": (CHROMIUM, "apt-get install chromium"),
+    "copilot": (COPILOT, "bin/copilot-runtime"),
     "model": (any(MODEL_CACHE.glob("*.gguf")), ".venv/bin/uv run tests/providers/small_model.py"),
 }
 CLUSTER = ("postgres", "redis")

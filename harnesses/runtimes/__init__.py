@@ -1,0 +1,1 @@
+"""Harnesses that are programs of their own, each run in a child process."""
