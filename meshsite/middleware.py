@@ -13,9 +13,10 @@ from threads.models import Thread
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
+# A diagram is shown as a `data:` image, in which nothing can run or load.
 POLICY = (
-    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'"
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
 )
 
 

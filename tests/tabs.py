@@ -2,6 +2,7 @@ from urllib.parse import unquote
 
 from playwright.sync_api import expect
 
+from bench.rig.processes import until
 from tests.clients import Chat
 
 
@@ -49,9 +50,16 @@ class Tab:
         return Chat(api, unquote(self.page.url.partition("/chat/")[2]))
 
     def holds(self, element, html):
-        """Whether `element` holds exactly `html`, as the browser parses it."""
-        compare = """(element, innerHTML) => {
-            const wanted = Object.assign(document.createElement("div"), { innerHTML });
-            return element.innerHTML === wanted.innerHTML;
+        """Waits until `element` holds exactly what the page makes of the server's `html`."""
+        place = """(innerHTML) => {
+            const fields = { innerHTML, className: "markdown", hidden: true };
+            const wanted = document.body.appendChild(document.createElement("div"));
+            Object.assign(wanted, fields);
+            htmx.trigger(document, "htmx:finally:swap");
+            return wanted;
         }"""
-        return element.evaluate(compare, html)
+        wanted = self.page.evaluate_handle(place, html)
+        same = "(element, wanted) => element.innerHTML === wanted.innerHTML"
+        until(lambda: element.evaluate(same, wanted))
+        wanted.evaluate("wanted => wanted.remove()")
+        return True

@@ -5,11 +5,13 @@ without it proves that it makes no difference to what follows.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import NamedTuple
 
 LONG_BLOCK = 1500  # Characters of an open block at which its middle is set aside.
+UNDECIDED = 200  # Characters at its end that stay, since bold text or a formula may be open there.
+_MARKS = "-=|:*+_#>`~ "  # A line of only these may yet become anything.
 # A blank line, then a line that starts at the margin and is long enough to tell what it is.
 _BLOCK_START = re.compile(r"\n\n(?=\S(?:.*\n|.{12}))")
 
@@ -26,10 +28,14 @@ class MarkdownStream:
     """Turns each addition into a `Splice`.
 
     A link whose definition comes in a later block stays text until the last, whole rendering.
+    A line of nothing but marks waits for its next character: "-" would make a heading of the line
+    above until it turns out to start a list, and "|" would end a table.
     """
 
     def __init__(self, render: Callable[[str], str]) -> None:
         self._render = render
+        self._waiting = ""
+        self._at_margin = True  # Whether what was shown ends with a whole line.
         self._restart()
 
     def _restart(self) -> None:
@@ -42,6 +48,16 @@ class MarkdownStream:
         self._patience = LONG_BLOCK
 
     def add(self, text: str) -> Splice:
+        text, self._waiting = self._waiting + text, ""
+        lines, newline, last = text.rpartition("\n")
+        if (newline or self._at_margin) and len(last) < UNDECIDED and not last.strip(_MARKS):
+            text, self._waiting = lines + newline, last
+        if not text:
+            return Splice(0, "", None)
+        self._at_margin = text[-1] == "\n"
+        return self._show(text)
+
+    def _show(self, text: str) -> Splice:
         self._written.append(text)
         self._source += text
         html = self._render(self._source)
@@ -49,9 +65,9 @@ class MarkdownStream:
             # The new text reshaped the block, as a blank line does to a tight list.
             shown, written = self._fixed + _units(self._tail), "".join(self._written)
             self._restart()
-            return self.add(written)._replace(drop=shown)
+            return self._show(written)._replace(drop=shown)
         tail = html[len(self._head) :]
-        kept = len(commonprefix([self._tail, tail]))
+        kept = _shared(self._tail, tail)
         drop, self._tail = _units(self._tail[kept:]), tail
         if self._close_blocks(html, len(text)):
             return Splice(drop, tail[kept:], _units(self._tail))
@@ -75,7 +91,8 @@ class MarkdownStream:
         """Forget finished lines of a long code block, table or list, or part of a long line."""
         source = self._source
         for gap in (r"\n(?=\S)", r"\n", r" ", r".{16}"):
-            cuts = [found.end() for found in re.finditer(gap, source) if found.end() >= self._cut]
+            gaps = re.finditer(gap, source[:-UNDECIDED])
+            cuts = [found.end() for found in gaps if found.end() >= self._cut]
             if len(cuts) < 8:
                 continue
             for start in (self._cut, cuts[len(cuts) // 3]):
@@ -88,7 +105,7 @@ class MarkdownStream:
         head = self._head
         if start != self._cut:
             # The middle may by chance begin as the tail does, so the head ends with a whole word.
-            head = commonprefix([shorter, html])
+            head = html[: _shared(shorter, html)]
             head = head[:-40] + re.sub(r"(?<=\s)\S+\Z", "", head[-40:])
         tail = shorter[len(head) :]
         if not (shorter.startswith(head) and tail and self._tail.endswith(tail)):
@@ -96,6 +113,11 @@ class MarkdownStream:
         self._fixed += _units(self._tail) - _units(tail)
         self._source, self._cut, self._head, self._tail = source, start, head, tail
         return True
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of their common start."""
+    return bisect_left(range(len(one)), True, key=lambda n: not other.startswith(one[: n + 1]))
 
 
 def _units(text: str) -> int:

@@ -6,16 +6,23 @@ const scroller = document.getElementById("scroller");
 let following = true;
 let lastTop = 0;
 
+function follow(value) {
+  following = value;
+  // The browser keeps what is being read in place, but its moves must not pass for the reader's.
+  scroller.style.overflowAnchor = following ? "none" : "";
+}
+
 export function scrollToEnd() {
-  following = true;
+  follow(true);
   scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
 }
 
 function notice() {
   const { scrollHeight, scrollTop, clientHeight } = scroller;
-  if (scrollHeight - scrollTop - clientHeight < NEAR) following = true;
-  else if (scrollTop < lastTop) following = false; // Growth alone never moves the top.
+  const below = scrollHeight - scrollTop - clientHeight;
+  if (below < (scrollTop > lastTop ? NEAR : 2)) follow(true);
+  else if (scrollTop < lastTop) follow(false); // Growth alone never moves the top.
   lastTop = scrollTop;
 }
 
@@ -26,8 +33,14 @@ scroller.addEventListener("scroll", () => {
   }
 });
 
+// Whoever opens a fold wants to read it, not to be taken past it.
+scroller.addEventListener("click", ({ target }) => {
+  if (target.closest("details:not([open]) > summary")) follow(false);
+});
+
 // Earlier messages go in above what is being read, which must not move.
-scroller.addEventListener("htmx:before:swap", () => {
+scroller.addEventListener("htmx:before:swap", ({ target }) => {
+  if (!target.matches(".earlier")) return;
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   const restore = () => (scroller.scrollTop = scroller.scrollHeight - fromEnd);
   document.addEventListener("htmx:after:swap", restore, { once: true });
