@@ -57,6 +57,13 @@ class Retract:
 
 
 @dataclass(frozen=True, slots=True)
+class Notice:
+    """What the user should know of how the answer came about. It is no part of the answer."""
+
+    sentence: StrOrPromise  # Lazy, to be put into the thread's language.
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     """The model has stopped to call tools.
 
@@ -87,12 +94,15 @@ class Fault(StrEnum):
     NO_MODEL = "no_model"
     NO_LOGIN = "no_login"
     BAD_KEY = "bad_key"
+    NO_OWN_KEY = "no_own_key"
+    BAD_OWN_KEY = "bad_own_key"
     NO_CREDIT = "no_credit"
     MODEL_MISSING = "model_missing"
     RATE_LIMIT = "rate_limit"
     DAILY_LIMIT = "daily_limit"
     CONTEXT_TOO_LONG = "context_too_long"
     REJECTED = "rejected"
+    REDIRECTED = "redirected"
     UNREACHABLE = "unreachable"
     UNAVAILABLE = "unavailable"
     EMPTY_STREAM = "empty_stream"
@@ -114,7 +124,7 @@ class End:
     retry_after: float | None = None  # Seconds until a limit lifts, where the provider says.
 
 
-Event: TypeAlias = Text | Reasoning | Working | Retract | Step | Usage | End
+Event: TypeAlias = Text | Reasoning | Working | Retract | Notice | Step | Usage | End
 
 
 @dataclass(frozen=True, slots=True)

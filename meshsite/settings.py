@@ -114,6 +114,8 @@ else:
 
 OPENAI_BASE_URL = text("OPENAI_BASE_URL")
 OPENAI_API_KEY = text("OPENAI_API_KEY")
+ANTHROPIC_BASE_URL = text("ANTHROPIC_BASE_URL")
+ANTHROPIC_API_KEY = text("ANTHROPIC_API_KEY")
 MESH_MODEL = text("MESH_MODEL")
 MESH_MAX_ROUNDS = math.ceil(positive("MESH_MAX_ROUNDS", 2000))
 MESH_ROUND_SECONDS = positive("MESH_ROUND_SECONDS", 30 * 60)
@@ -134,6 +136,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
 CELERY_BEAT_SCHEDULE = {
     "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
+    "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
     "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},

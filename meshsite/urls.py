@@ -2,7 +2,6 @@ from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 
-from harnesses.providers.setup import provider_page
 from meshsite.accounts.first_admin import first_admin
 from nodes.api.base import NoSuchEndpoint
 
@@ -16,7 +15,7 @@ urlpatterns = [
     path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
     path("setup/<token>", first_admin, name="first-admin"),
-    path("provider", provider_page, name="provider"),
+    path("", include("harnesses.providers.pages.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("threads.api.urls")),
     path("api/v1/", include("nodes.api.urls")),

@@ -1,122 +1,106 @@
-"""Reaching an OpenAI-compatible server, and naming the ways in which it refuses."""
+"""Reaching a provider through its API's SDK, which hands the response over unread."""
 
 import asyncio
 import logging
 import re
-import time
-from email.utils import parsedate_to_datetime
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, Self
+from urllib.parse import parse_qsl
 
 import httpx2
 import openai
 
 from harnesses.contract import End, Fault
-from harnesses.providers.current import Address
+from harnesses.models import Api
+from harnesses.providers.addresses import Address
+from harnesses.providers.failures import Failure, refused
 from nodes.patches import Json
 
 log = logging.getLogger(__name__)
 
-# The SDK's own retries would hold a round for up to two minutes each. A longer wait is the
-# engine's, which holds nothing and tells the user.
-RETRY_SECONDS = (0.5, 1.0)
-LONGEST_RETRY_SECONDS = 5
-PASSING = {Fault.RATE_LIMIT, Fault.UNREACHABLE, Fault.UNAVAILABLE}
-
-_DAILY = re.compile(r"per.?day|daily|\b[RT]PD\b", re.IGNORECASE)
-_TOO_LONG = re.compile(
-    r"context.(length|size|window)|prompt is too long|request too large", re.IGNORECASE
-)
+_AZURE = re.compile(r"(?P<endpoint>.*?)(/openai(/deployments/(?P<deployment>[^/]+))?)?")
 
 
-class Failure(Exception):
-    def __init__(self, end: End) -> None:
-        super().__init__(end.fault)
-        self.end = end
-
-
+@dataclass(frozen=True)
 class Connection:
-    def __init__(self, address: Address) -> None:
-        self._key = address.key
-        self._client = openai.AsyncOpenAI(
-            base_url=address.base_url,
-            api_key=address.key or "none",  # The SDK insists on one; local servers ignore it.
-            max_retries=0,
+    address: Address
+    deployment: str | None  # The one model that an Azure address may name.
+    _sdk: Any  # The two packages are made by one generator, and agree in all that is used here.
+    _client: Any
+
+    @classmethod
+    async def open(cls, address: Address) -> Self:
+        """On a thread: importing an SDK and loading certificates would hold up every round."""
+        return await asyncio.to_thread(cls._open, address)
+
+    @classmethod
+    def _open(cls, address: Address) -> Self:
+        sdk = import_module("anthropic") if address.api == Api.ANTHROPIC else openai
+        url, _, query = address.url.partition("?")
+        parameters = dict(parse_qsl(query))
+        options: dict[str, Any] = {
+            "api_key": address.key or "none",  # The SDKs insist on one; local servers ignore it.
+            "default_query": parameters,
+            "max_retries": 0,
             # No read timeout: the engine's watchdog decides when a silent round has stalled.
-            timeout=httpx2.Timeout(None, connect=10),
-            # To aiohttp 0 is no limit, and an unset one is 100. The engine caps the rounds.
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4)
+            "timeout": httpx2.Timeout(None, connect=10),
+            "http_client": sdk.DefaultAioHttpClient(
+                # To aiohttp 0 is no limit, and an unset one is 100. The engine caps the rounds.
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
+                follow_redirects=False,  # A key and a chat go only where an admin said.
             ),
-        )
-
-    async def stream(self, body: Json) -> httpx2.Response:
-        """Start a chat completion. The caller reads and closes the raw response."""
-        waits = iter(RETRY_SECONDS)
-        while True:
-            try:
-                return await self._client.post(
-                    "/chat/completions", body=body, cast_to=httpx2.Response, stream=True
-                )
-            except openai.APIError as error:
-                end = self._named(error)
-            wait = next(waits, None)
-            too_long = (end.retry_after or 0) > LONGEST_RETRY_SECONDS
-            if wait is None or too_long or end.fault not in PASSING:
-                raise Failure(end)
-            await asyncio.sleep(max(wait, end.retry_after or 0))
-
-    async def models(self) -> list[str]:
-        try:
-            reply = await self._client.get(
-                "/models", cast_to=httpx2.Response, options={"timeout": 15}
+        }
+        if sdk is not openai:
+            return cls(address, None, sdk, sdk.AsyncAnthropic(base_url=url, **options))
+        if "api-version" in parameters and not url.endswith("/v1"):
+            azure: Any = _AZURE.fullmatch(url)
+            client = openai.AsyncAzureOpenAI(
+                azure_endpoint=azure["endpoint"],
+                azure_deployment=azure["deployment"],
+                api_version=parameters["api-version"],
+                **options,
             )
-            return sorted(str(model["id"]) for model in reply.json()["data"] or ())
-        except openai.APIError as error:
-            raise Failure(self._named(error)) from None
-        except (ValueError, LookupError, TypeError):
-            raise Failure(End(Fault.MODEL_MISSING)) from None
+            return cls(address, azure["deployment"], sdk, client)
+        return cls(address, None, sdk, openai.AsyncOpenAI(base_url=url, **options))
+
+    @property
+    def breaks(self) -> tuple[type[Exception], ...]:
+        """What is raised when the connection fails, also in the middle of a response."""
+        return self._sdk.APIError, httpx2.RequestError
+
+    def with_key(self, key: str) -> Self:
+        """Shares this one's sockets, and needs no closing."""
+        client = self._client.with_options(api_key=key)
+        return replace(self, address=replace(self.address, key=key), _client=client)
+
+    async def stream(self, path: str, body: Json) -> httpx2.Response:
+        """The caller reads and closes the response."""
+        with self._naming_faults():
+            response: httpx2.Response = await self._client.post(
+                path, body=body, cast_to=httpx2.Response, stream=True
+            )
+        return response
+
+    async def get(self, path: str) -> httpx2.Response:
+        with self._naming_faults():
+            response: httpx2.Response = await self._client.get(path, cast_to=httpx2.Response)
+        return response
 
     async def close(self) -> None:
         await self._client.close()
 
-    def words(self, error: Any) -> str:
-        """The message of a provider's error object, fit to be shown."""
-        if isinstance(error, list) and error:  # Gemini wraps its error in a list.
-            error = error[0]
-        if isinstance(error, dict):
-            return self.words(error.get("message") or error.get("error") or error.get("detail"))
-        if not isinstance(error, str) or error.lstrip().startswith("<"):
-            return ""
-        return (error.replace(self._key, "…") if len(self._key) > 7 else error)[:500]
-
-    def _named(self, error: openai.APIError) -> End:
-        if not isinstance(error, openai.APIStatusError):
-            log.warning("The provider is unreachable: %r", error.__cause__)
-            return End(Fault.UNREACHABLE)
-        status, said = error.status_code, f"{error.code} {error.type} {error.body}"
-        log.warning("The provider answered %d (%s)", status, error.code)
-        words, wait = self.words(error.body), _retry_after(error.response.headers)
-        if status == 401:
-            return End(Fault.BAD_KEY)  # Without its words, which quote part of the key.
-        if status == 402 or "insufficient_quota" in said:
-            return End(Fault.NO_CREDIT, words)
-        if status == 404:
-            return End(Fault.MODEL_MISSING, words)
-        if status == 429 and not _TOO_LONG.search(said):  # No wait helps a request that large.
-            return End(Fault.DAILY_LIMIT if _DAILY.search(said) else Fault.RATE_LIMIT, words, wait)
-        if status == 408 or status >= 500:
-            return End(Fault.UNAVAILABLE, f"(HTTP {status}) {words}", wait)
-        if error.code == "content_filter":
-            return End(Fault.FILTERED)
-        return End(Fault.CONTEXT_TOO_LONG if _TOO_LONG.search(said) else Fault.REJECTED, words)
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    """Seconds or a date, as RFC 9110 has it."""
-    value = headers.get("retry-after", "")
-    if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
-        return float(value)
-    try:
-        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    except ValueError:
-        return None
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        host, key = self.address.host, self.address.key
+        try:
+            yield
+        except self._sdk.APIStatusError as error:
+            log.warning("The provider at %s answered %d", host, error.status_code)
+            raise refused(error.status_code, error.body, error.response.headers, key) from None
+        except self.breaks as error:
+            cause = type(error.__cause__ or error).__name__
+            log.warning("The provider at %s is unreachable: %s", host, cause)
+            raise Failure(End(Fault.UNREACHABLE)) from None

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import gettext as _
 
-from harnesses.providers.current import configured
+from harnesses.providers.offers import offers
 from meshsite.models import User
 from nodes.errors import NotFound
 
@@ -33,4 +33,4 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/first_admin.html", {"form": form})
     login(request, form.save())
-    return redirect("new-chat" if configured() else "provider")
+    return redirect("new-chat" if offers() else "provider")

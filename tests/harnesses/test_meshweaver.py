@@ -1,15 +1,12 @@
-import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.rig.processes import free_port, until
-from harnesses.contract import End, Reasoning, Task, Text, Tool, ToolFailure, ToolResult, Turn
-from harnesses.meshweaver import MeshWeaver
-from harnesses.providers.think_tags import ThinkTags
+from harnesses.contract import Reasoning, Text
+from harnesses.providers.wires.think_tags import ThinkTags
 from tests.providers.scripted import CASES, DONE, Reply, delta, pieces, refusal, stream, tokens
 
 
@@ -106,40 +103,6 @@ def test_running_usage_totals_are_counted_once(api, provider):
     answer = api.ask(provider.script(stream(*chunks))).answer
 
     assert (answer["input_tokens"], answer["output_tokens"]) == (7, 3)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "succeeded", "result"),
-    [
-        ('{"n": 2}', True, "4"),
-        ('{"n": 0}', False, "Error: not that one"),
-        ('{"n": ', False, "Error: The request is not valid JSON"),
-    ],
-)
-def test_the_loop_runs_a_tool_and_gives_the_model_its_result(
-    provider, settings, arguments, succeeded, result
-):
-    async def double(arguments):
-        if not arguments["n"]:
-            raise ToolFailure("not that one")
-        return str(2 * arguments["n"])
-
-    async def run():
-        harness = MeshWeaver()
-        prompt = Turn("user", f"case=tool name=double args={arguments}")
-        task = Task("Be brief.", [prompt], [Tool("double", "Doubles.", {}, double)])
-        events = [event async for event in harness.run(task)]
-        await harness.close()
-        return events
-
-    settings.OPENAI_BASE_URL = provider.url  # Its only model is found by asking it.
-    with ThreadPoolExecutor(1) as thread:  # Playwright may hold this thread's event loop.
-        events = thread.submit(asyncio.run, run()).result()
-
-    [returned] = [event for event in events if isinstance(event, ToolResult)]
-    assert (returned.succeeded, returned.text[: len(result)]) == (succeeded, result)
-    assert "".join(e.text for e in events if isinstance(e, Text)) == f"result: {returned.text}"
-    assert events[-1] == End()
 
 
 @given(st.data())

@@ -87,7 +87,7 @@ def events(frames: Sequence[Frame], body: Json) -> Iterator[Frame]:
         elif not isinstance(frame, dict) or "type" in frame:
             yield frame
         elif "error" in frame:
-            yield _error("api_error", frame["error"])
+            yield _error(frame["error"].get("type", "api_error"), frame["error"])
         else:
             for choice in frame["choices"]:
                 yield from message.take(choice["delta"])

@@ -24,6 +24,8 @@ from tests.providers.scripted import (
     words,
 )
 
+# The site says this to show a result's images, which OpenAI takes only from a user.
+TOOL_IMAGES = "These are the images of the tool results above."
 DIRECTIVE = re.compile(r"\bcase=(\w+)")
 TOOL_DIRECTIVE = re.compile(r"case=tool[ \t]+name=(\S+)(?:[ \t]+args=(.*))?")
 
@@ -39,7 +41,7 @@ def prompt_of(messages: Sequence[Json]) -> tuple[str, list[str]]:
     """The last that the user said, and the tool results since."""
     results: list[str] = []
     for message in reversed(messages):
-        if message["role"] == "user":
+        if message["role"] == "user" and text_of(message) != TOOL_IMAGES:
             return text_of(message), results
         if message["role"] == "tool":
             results.insert(0, text_of(message))

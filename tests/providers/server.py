@@ -8,7 +8,7 @@ from functools import partial
 from aiohttp import web
 
 from bench.rig.processes import HOST, free_port, until
-from tests.providers import anthropic_messages, openai_chat
+from tests.providers import anthropic_messages, openai_chat, openai_responses
 from tests.providers.director import Director, prompt_of, text_of
 from tests.providers.scripted import CASES, MODEL, WRONG_KEY, Gate, refusal, stream, words
 
@@ -16,7 +16,7 @@ DAILY_LIMIT = refusal(429, "rate_limit_exceeded", "Limit of requests per day rea
 
 
 class ScriptedServer:
-    """Both stand-in APIs on a thread of the test process, so that tests can steer them.
+    """The stand-in APIs on a thread of the test process, so that tests can steer them.
 
     `url` is OpenAI's base address and `anthropic_url` Anthropic's. `quirk`, if set, sees each
     request's body first, and may return the reply that a stricter server would give.
@@ -32,6 +32,7 @@ class ScriptedServer:
         app = web.Application(client_max_size=64 * 2**20)
         app.router.add_get("/{base:.*}/models", self._list_models)
         app.router.add_post("/{base:.*}/chat/completions", partial(self._answer, openai_chat))
+        app.router.add_post("/{base:.*}/responses", partial(self._answer, openai_responses))
         app.router.add_post("/v1/messages", partial(self._answer, anthropic_messages))
         self._loop = asyncio.new_event_loop()
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)

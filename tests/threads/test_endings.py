@@ -129,14 +129,13 @@ def test_a_recovered_round_asks_for_the_picked_model_and_not_the_reported_one(al
     assert (cell["model"], cell["input_tokens"], cell["output_tokens"]) == ("base-model", 12, 3)
 
 
-def test_b25_an_unusable_model_is_a_clear_error(api, provider):
+def test_b25_with_no_usable_model_there_is_a_clear_error(api, provider):
     prompt = provider.script(refusal(404, "model_not_found", "The model `gone` does not exist."))
 
     chat = api.ask(prompt, model="gone")
 
     assert_failed(chat, "", "does not know this model")
-    assert chat.answer["model"] == "gone"
-    assert len(provider.requests(prompt)) == 1
+    assert [r["body"]["model"] for r in provider.requests(prompt)] == ["gone", "scripted"]
 
 
 @pytest.mark.parametrize("ending", [End(), End(Fault.CUT_STREAM)])

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
 from harnesses.outside.tools import offered
-from harnesses.providers.current import configured
+from harnesses.providers.offers import choices
 from nodes import access, operations, paths
 from nodes.access import Role, User
 from nodes.errors import NotFound
@@ -92,10 +92,10 @@ def _editor(request: HttpRequest, kind: str, content: Json, context: Json) -> Ht
     context["content"] = content = with_defaults(kind, content)
     if kind == SKILL:
         return render(request, "agents/skill.html", context)
-    provider, off = configured(), WEB_TOOLS - {tool.spec.name for tool in offered("", WEB_TOOLS)}
+    off = WEB_TOOLS - {tool.spec.name for tool in offered("", WEB_TOOLS)}
     others = dict(finding.readable(user_of(request), AGENT).values_list("path", "name")[:CHOICES])
     context |= {
-        "models": sorted(provider.models) if provider else [],
+        "models": [choice.id for choice in choices(user_of(request)).all],
         "tools": [(name, TOOL_LABELS[name], name in off) for name in TOOL_NAMES],
         "delegates": _choices(others, content["delegates"]),
         "handoffs": _choices(others, content["handoffs"]),

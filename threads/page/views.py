@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from harnesses.providers.current import configured
+from harnesses.providers.offers import choices
 from nodes.pages.views import user_of
 from nodes.patches import Json
 from nodes.sql.dialects import consistent
@@ -98,13 +98,11 @@ def notifications(request: HttpRequest) -> HttpResponse:
 
 
 def _chat_page(request: HttpRequest, chat: Json) -> HttpResponse:
-    provider, picked = configured(), chat["composer"]["model"]
-    models = {*provider.models, picked} - {None, ""} if provider else set()
+    offered, picked = choices(user_of(request)), chat["composer"]["model"]
     context = {
         "chat": chat,
         "threads": rendering.thread_list(user_of(request), chat["path"]),
-        "provider": provider is not None,
-        "default_model": provider and provider.default_model,
-        "models": sorted(models) if picked or len(models) > 1 else [],
+        "choices": offered,
+        "unlisted_model": None if any(c.id == picked for c in offered.all) else picked,
     }
     return render(request, "chat/page.html", context)

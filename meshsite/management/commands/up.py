@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
-from harnesses.providers.current import configured
+from harnesses.providers.offers import offers
 from meshsite.accounts.first_admin import link_path
 from meshsite.embedded.folder import locked
 from meshsite.embedded.server import serve
@@ -33,16 +33,16 @@ class Command(BaseCommand):
             if not settings.CLUSTER:
                 self._take_folder(held)
             migrate()
-            setup, provider = link_path(), configured()
+            setup, providers = link_path(), offers()
             connections.close_all()
 
             def greet(bound_port: int) -> None:
                 local = f"http://{'localhost' if host in EVERY_ADDRESS else name}:{bound_port}"
                 url = settings.MESH_PUBLIC_URL or local
                 self.stdout.write(f"MeshThreads is running at {url}/ (Ctrl-C stops it).")
-                if provider:
-                    host_name = urlsplit(provider.address.base_url).hostname
-                    self.stdout.write(f"Chats go to the model provider at {host_name}.")
+                if providers:
+                    hosts = " or ".join(f"{urlsplit(p.row.base_url).hostname}" for p in providers)
+                    self.stdout.write(f"Chats go to the model provider at {hosts}.")
                 if setup:
                     self.stdout.write(f"Create the first admin, once, at:\n  {url}{setup}")
                 self.stdout.flush()

@@ -1,0 +1,1 @@
+import harnesses.providers.pages.admin  # noqa: F401  It registers itself.

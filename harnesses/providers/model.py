@@ -1,0 +1,139 @@
+"""Asking one model for one step: again in another form if it objects, or after a passing fault."""
+
+import asyncio
+import hashlib
+import random
+from collections.abc import AsyncGenerator, Iterator, Set
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+from secrets import token_hex
+
+from django.utils.translation import gettext_lazy as _
+
+from harnesses.contract import (
+    End,
+    Event,
+    Fault,
+    Notice,
+    Reasoning,
+    Retract,
+    Step,
+    Task,
+    Text,
+    ToolCall,
+    Usage,
+)
+from harnesses.models import Api
+from harnesses.providers import tidying
+from harnesses.providers.connection import Connection
+from harnesses.providers.failures import Failure
+from harnesses.providers.quirks import BLIND, OF_ONE_RUN, Guesses, Quirk
+from harnesses.providers.wires import anthropic_messages, openai_chat, openai_responses
+from harnesses.providers.wires.replies import Reply, Request
+from nodes.patches import Json
+
+RETRY_SECONDS = (0.5, 1.0)
+# The faults that pass, each with the longest Retry-After to sit out. A longer wait for a limit is
+# the engine's, which holds nothing and tells the user.
+PASSING = {
+    Fault.RATE_LIMIT: 5,
+    Fault.UNAVAILABLE: 60,
+    Fault.UNREACHABLE: 60,
+    Fault.EMPTY_STREAM: 60,
+    Fault.CUT_STREAM: 60,
+    Fault.STREAM_ERROR: 60,
+}
+NO_TOOLS = Notice(_("This model cannot use tools, so it answered without them."))
+NO_IMAGES = Notice(
+    _("The model could not read the images in this chat, and answered without them.")
+)
+
+_learned: dict[str, Set[Quirk]] = {}  # By origin, for as long as the process lives.
+
+
+class Model:
+    """A provider's model, for the length of one run."""
+
+    def __init__(self, connection: Connection, name: str, traits: Json) -> None:
+        self._connection, self._name, self._traits = connection, name, traits
+        address = connection.address
+        place = f"{address.api} {address.base_url} {name}"
+        self._origin = hashlib.sha256(place.encode()).hexdigest()[:16]
+        self._quirks = _learned.get(self._origin, frozenset())
+        self._told: list[Notice] = []
+
+    async def step(self, task: Task) -> AsyncGenerator[Event, None]:
+        """Yield one step's events. Raises `Failure` unless the provider says that it finished."""
+        yield Usage(self._name)
+        waits, guesses = iter(RETRY_SECONDS), Guesses(self._quirks)
+        shown = False
+        while True:
+            # A failed try's text stays until there is other text, in case no try gives any.
+            stale, request = shown, self._request(task, guesses.quirks)
+            reply = request.reply(self._name)
+            try:
+                async with aclosing(reply.read(self._connection, request)) as events:
+                    async for event in events:
+                        if (stale or not shown) and isinstance(event, Text | Reasoning):
+                            if stale:
+                                yield Retract()
+                            stale, shown = False, True
+                        yield event
+                break
+            except Failure as failure:
+                if guesses.explain(failure, partial(self._request, task)):
+                    continue
+                if (wait := _wait(failure.end, next(waits, None))) is None:
+                    raise
+                await asyncio.sleep(wait)
+        if stale:
+            yield Retract()
+        if guesses.quirks != self._quirks:  # Only an answer proves them right.
+            self._quirks, _learned[self._origin] = guesses.quirks, guesses.quirks - OF_ONE_RUN
+        for notice in self._notices(task):
+            if notice not in self._told:
+                self._told.append(notice)
+                yield notice
+        if reply.calls:
+            yield self._step(task, reply)
+
+    def _request(self, task: Task, quirks: Set[Quirk]) -> Request:
+        anthropic = self._connection.address.api == Api.ANTHROPIC
+        if anthropic:
+            quirks = {*quirks, Quirk.CALLS_NEED_TOOLS}
+        task = replace(
+            tidying.tidy(task, self._origin, quirks),
+            effort=None if Quirk.NO_EFFORT in quirks else task.effort,
+            temperature=None if Quirk.NO_TEMPERATURE in quirks else task.temperature,
+            max_tokens=None if Quirk.NO_MAX_TOKENS in quirks else task.max_tokens,
+        )
+        if anthropic:
+            return anthropic_messages.request(self._name, task, quirks, self._traits)
+        if Quirk.RESPONSES_API in quirks and Quirk.NO_RESPONSES_API not in quirks:
+            return openai_responses.request(self._name, task, quirks)
+        return openai_chat.request(self._name, task, quirks)
+
+    def _notices(self, task: Task) -> Iterator[Notice]:
+        if task.tools and Quirk.NO_TOOLS in self._quirks:
+            yield NO_TOOLS
+        if self._quirks & BLIND and any(
+            turn.images or any(result.images for _, result in turn.calls) for turn in task.history
+        ):
+            yield NO_IMAGES
+
+    def _step(self, task: Task, reply: Reply) -> Step:
+        names = {tidying.tool_name(tool.name): tool.name for tool in task.tools}
+        calls: dict[str, ToolCall] = {}
+        for call in reply.calls:
+            call_id = call.id if call.id and call.id not in calls else token_hex(5)[:9]
+            calls[call_id] = ToolCall(call_id, names.get(call.name, call.name), call.arguments)
+        return Step([*calls.values()], tidying.memo(self._origin, reply.kept()))
+
+
+def _wait(end: End, backoff: float | None) -> float | None:
+    """Seconds until another try, if there is to be one."""
+    asked = end.retry_after or 0
+    if backoff is None or end.fault not in PASSING or asked > PASSING[end.fault]:
+        return None
+    return max(asked, backoff * random.uniform(0.75, 1.25))  # Rounds that failed together part.

@@ -1,0 +1,1 @@
+"""Where admins connect providers, users enter keys, and programs list models."""

@@ -1,0 +1,82 @@
+"""What a server has shown that it cannot take. A name or an address would tell too little."""
+
+import re
+from collections.abc import Callable, Set
+from enum import Enum, unique
+
+from harnesses.contract import Fault
+from harnesses.providers.failures import Failure
+
+# llama.cpp answers 500 when a chat template objects, and OpenRouter 404 when no host fits.
+_TELLING = {Fault.REJECTED, Fault.MODEL_MISSING, Fault.UNAVAILABLE, Fault.STREAM_ERROR}
+
+
+@unique
+class Quirk(Enum):
+    """Each value matches the refusal that shows it. Earlier ones are tried first."""
+
+    RESPONSES_API = r"use /v1/responses|only supported in v1/responses"
+    NO_RESPONSES_API = r"^HTTP 40[45]"
+    NO_SUMMARIES = r"reasoning\.summary|reasoning summaries"
+    NO_TOOLS = (
+        r"not support (tool|function)|support tool use|enable-auto-tool-choice|requires --jinja"
+        r"|\b(tools?|tool.(use|call(s|ing))|function.calling)\W* (is |are )?"
+        r"(not (\w+ )?(supported|enabled)|unsupported)"
+        r"|(unsupported|unrecognized|unknown) [\w ]+\W+tools\b(?![\[.]\w)"
+    )
+    CALLS_NEED_TOOLS = r"toolConfig field must be defined|without .?tools|must define .?tools"
+    PLAIN_SCHEMAS = r"function_declarations.*parameters|JSON schema conversion failed"
+    NO_IMAGES = (
+        r"support (image|vision|multi.?modal)|not a multi.?modal|(image|vision)[\w ]* not supported"
+        r"|image_url is only supported|unknown variant .image_url|content must be a string"
+    )
+    BAD_IMAGE = r"\bimage"
+    NO_SYSTEM = r"system role not supported|developer instruction|not support 'system'"
+    ALTERNATING = r"must alternate|role 'user' after role 'tool'|successive user or assistant"
+    REASONING_IN_EVERY_TURN = (
+        r"reasoning_content.*(passed back|missing)|missing .?reasoning_content"
+    )
+    SIGNED_CALLS = r"missing a .?thought_signature"
+    STALE_MEMOS = r"signature|encrypted.content|reasoning_(content|details)|thinking.*be modified"
+    NO_STREAM_OPTIONS = r"stream_options|include_usage"
+    NO_CACHE_MARKS = r"cache_control"
+    COMPLETION_TOKENS = r"max_completion_tokens"
+    NO_TEMPERATURE = r"temperature"
+    NO_EFFORT = r"effort|thinking|reasoning"
+    NO_MAX_TOKENS = r"max_(\w+_)?tokens"
+
+
+# One user's image or setting can cause these, so they hold for that run and for nobody else.
+OF_ONE_RUN = {
+    Quirk.BAD_IMAGE,
+    Quirk.PLAIN_SCHEMAS,
+    Quirk.STALE_MEMOS,
+    Quirk.NO_TEMPERATURE,
+    Quirk.NO_EFFORT,
+    Quirk.NO_MAX_TOKENS,
+}
+BLIND = {Quirk.NO_IMAGES, Quirk.BAD_IMAGE}
+
+
+class Guesses:
+    """The quirks assumed for one request, while its refusals come in."""
+
+    def __init__(self, known: Set[Quirk]) -> None:
+        self.quirks = self._before = known
+        self._untried = [*Quirk]
+        self._answered: str | None = None  # The refusal that the latest guess was to end.
+
+    def explain(self, failure: Failure, request: Callable[[Set[Quirk]], object]) -> bool:
+        """Assume one more quirk, if there is one that fits and would change the request."""
+        if failure.end.fault not in _TELLING:
+            return False
+        if failure.end.detail == self._answered:  # That guess was wrong, and must not be learned.
+            self.quirks = self._before
+        for quirk in self._untried:
+            fits = re.search(quirk.value, failure.said, re.IGNORECASE)
+            if fits and request(self.quirks | {quirk}) != request(self.quirks):
+                self._untried.remove(quirk)
+                self._before, self._answered = self.quirks, failure.end.detail
+                self.quirks = self.quirks | {quirk}
+                return True
+        return False

@@ -1,0 +1,166 @@
+"""A server that refuses part of a request still answers. The refusals are real ones' words."""
+
+import json
+
+import pytest
+
+from harnesses.contract import End, Fault, Tool, ToolCall, Turn
+from tests.harnesses.providers.runs import FOUND, PICTURE, ask, last_body
+from tests.providers.scripted import call, delta, refusal, stream, words
+
+STEP = Turn("assistant", "", [(ToolCall("a", "search", "{}"), FOUND)])
+SHOWN = Turn("user", "Look", images=[PICTURE])
+
+
+def refuses(server, part, said, status=400, unless=None):
+    def quirk(body):
+        sent = json.dumps(body)
+        if part in sent and not (unless and unless in sent):
+            return refusal(status, "refused", said)
+
+    server.quirk = quirk
+
+
+def statuses(server):
+    return [request["status"] for request in server.received]
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (400, "registry.ollama.ai/library/gemma3:4b does not support tools"),
+        (400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'),
+        (404, "No endpoints found that support tool use."),
+        (500, "tools param requires --jinja flag"),
+        (400, "Function calling is not enabled for models/gemma-3-27b-it"),
+        (400, "`tool calling` is not supported with this model"),
+        (400, "Unrecognized request argument supplied: tools"),
+    ],
+)
+def test_a_model_without_tools_chats_and_is_not_offered_them_again(openai, status, said):
+    refuses(openai, '"tool', said, status)
+
+    runs = [ask("Find it", STEP, "Hi") for _ in range(2)]
+
+    for run in runs:
+        assert (run.text, "cannot use tools" in run.notices[0]) == ("echo: Hi", True)
+    assert statuses(openai) == [status, 200, 200]
+    assert "Found." in json.dumps(last_body(openai))
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported - hint: you may need to provide the mmproj"),
+        (400, "qwen is not a multimodal model"),
+        (400, "unknown variant `image_url`, expected `text`"),
+    ],
+)
+def test_a_model_without_sight_answers_and_the_user_is_told(either, status, said):
+    refuses(either, PICTURE.base64, said, status)
+
+    for _ in range(2):
+        [notice] = ask(SHOWN).notices
+        assert "could not read the images" in notice
+    assert statuses(either) == [status, 200, 200]
+    assert "An image was left out" in json.dumps(last_body(either))
+    assert ask("No image").notices == []
+
+
+def test_one_bad_image_blinds_no_other_chat(either):
+    refuses(either, PICTURE.base64, "Could not process image")
+    assert len(ask(SHOWN).notices) == 1
+    either.quirk = None
+
+    assert ask(SHOWN).notices == []
+    assert PICTURE.base64 in json.dumps(last_body(either))
+
+
+def test_a_guess_that_did_not_help_is_not_kept(openai):
+    refuses(openai, '"temperature"', "Bad temperature, in: {'text': 'I do not support tools'}")
+
+    assert ask("Hi", temperature=9).notices == []
+    assert "tools" in last_body(openai)
+
+
+@pytest.mark.parametrize(
+    ("part", "said", "unless"),
+    [
+        ('"system"', "System role not supported", None),
+        ("stream_options", "Unrecognized request argument supplied: stream_options", None),
+        (
+            '"max_tokens',
+            "'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
+            None,
+        ),
+        ('"max_tokens', "max_tokens is too large: 99999.", None),
+        ('"temperature', "Unsupported value: 'temperature' does not support 0.2", None),
+        ("reasoning_effort", '"llama3" does not support thinking', None),
+        ("tool_calls", "Function call is missing a thought_signature", "skip_thought_signature"),
+        ("tool_calls", "The `reasoning_content` must be passed back", '"reasoning_content": " "'),
+        ("$ref", "Unknown name at 'tools[0].function_declarations[0].parameters'", None),
+    ],
+)
+def test_a_request_is_mended_and_keeps_its_tools(openai, part, said, unless):
+    refuses(openai, part, said, unless=unless)
+    tool = Tool("search", "Finds.", {"properties": {"query": {"$ref": "#/$defs/Query"}}})
+
+    run = ask("Hi", STEP, tools=[tool], effort="low", temperature=0.2, max_tokens=99999)
+
+    assert (run.end, run.notices, statuses(openai)) == (End(), [], [400, 200])
+    assert ("Be brief." in json.dumps(last_body(openai)), len(last_body(openai)["tools"])) == (
+        True,
+        1,
+    )
+
+
+def test_a_signature_that_no_longer_holds_is_left_out(anthropic):
+    step = stream(delta(reasoning_content="Hm."), call())
+    refuses(anthropic, '"signature"', "Invalid `signature` in `thinking` block.")
+
+    run = ask(anthropic.script(step, stream(*words("Done."))), model="budget", effort="low")
+
+    assert (run.text, statuses(anthropic)) == ("Done.", [200, 400, 200])
+
+
+ELSEWHERE = (
+    "Function tools with reasoning_effort are not supported for gpt in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+)
+
+
+def test_a_model_that_reasons_with_tools_only_in_the_responses_api_is_asked_there(openai):
+    refuses(openai, '"messages"', ELSEWHERE)
+    step = stream(delta(reasoning_content="Hm."), call())
+    prompt = openai.script(step, stream(*words("Done.")), stream(*words("Half"), finish="length"))
+
+    run = ask(SHOWN, prompt, effort="high")
+
+    body = last_body(openai)
+    *_, thought, made, result = body["input"]
+    assert (run.text, run.reasoning, run.end, run.count("input_tokens")) == (
+        "Done.",
+        "Hm.",
+        End(),
+        18,
+    )
+    assert (body["reasoning"]["effort"], body["store"]) == ("high", False)
+    assert (thought["encrypted_content"], made["name"], result["output"]) == (
+        ".mH",
+        "search",
+        "Found.",
+    )
+    assert ask(prompt).end.fault is Fault.TOKEN_LIMIT
+    assert statuses(openai) == [400, 200, 200, 200]
+
+
+def test_behind_a_gateway_without_that_api_it_keeps_its_tools(openai):
+    def gateway(body):
+        if "input" in body:
+            return refusal(404, "no_route", "Not found")
+        return None if body.get("reasoning_effort") == "none" else refusal(400, "no", ELSEWHERE)
+
+    openai.quirk = gateway
+
+    assert (ask("Hi").text, "tools" in last_body(openai)) == ("echo: Hi", True)
