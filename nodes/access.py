@@ -1,4 +1,4 @@
-"""Who may do what with a node. `_decide` is the rule; every way in asks it through this module."""
+"""Who may do what with a node. `decide` is the rule; every way in asks it through this module."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ User: TypeAlias = AbstractUser
 Node = TypeVar("Node", bound=MeshNode)
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     kind: str
     role: int
     denied: bool
@@ -32,7 +32,7 @@ def role(user: User, path: str) -> Role:
     if paths.partition(path) == user.username:
         return Role.ADMIN
     above = Grant.objects.filter(node__path__in=paths.lineage(path))
-    return _decide(path, _rules(above.filter(_given_to(user) | Q(kind=Grant.Kind.PRIVATE))))
+    return decide(path, _rules(above.filter(_given_to(user) | Q(kind=Grant.Kind.PRIVATE))))
 
 
 def may_read(user: User, node: MeshNode) -> bool:
@@ -60,7 +60,7 @@ def reach(user: User) -> dict[str, list[str]]:
     root_of: dict[str, str | None] = {}  # For each path with rules: the open subtree it is in.
     for at in sorted(rules):
         outer = next((root_of[p] for p in reversed(paths.lineage(at)) if p in root_of), None)
-        root_of[at] = (outer or at) if _decide(at, rules) else None
+        root_of[at] = (outer or at) if decide(at, rules) else None
         if root_of[at] == at:
             holes[at] = []
         elif outer and not root_of[at]:
@@ -104,7 +104,7 @@ def missing(path: str) -> NotFound:
     return NotFound(_("There is nothing at “%(path)s”.") % {"path": path})
 
 
-def _decide(path: str, rules: Mapping[str, Sequence[_Rule]]) -> Role:
+def decide(path: str, rules: Mapping[str, Sequence[Rule]]) -> Role:
     """Walk from the root. At each step: forget all if it is private, add grants, apply denies.
 
     A deny takes away its role and those above it, and a deeper grant gives them back.
@@ -123,10 +123,10 @@ def _reaches(user: User, node: MeshNode) -> bool:
     return not node.owner_only or node.owner_id == user.pk
 
 
-def _rules(grants: QuerySet[Grant]) -> dict[str, list[_Rule]]:
+def _rules(grants: QuerySet[Grant]) -> dict[str, list[Rule]]:
     rules = defaultdict(list)
     for path, kind, given, denied in grants.values_list("node__path", "kind", "role", "denied"):
-        rules[path].append(_Rule(kind, given, denied))
+        rules[path].append(Rule(kind, given, denied))
     return dict(rules)
 
 

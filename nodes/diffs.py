@@ -2,8 +2,10 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import takewhile
 
+from django.db.models import QuerySet
+
 from nodes import operations
-from nodes.models import Version
+from nodes.models import MeshNode, Version
 
 CONTEXT = 3
 # Matching can take the product of the two lengths. Past this, all the changed part shows as new.
@@ -12,9 +14,21 @@ MAX_PAIRS = 25_000_000
 
 def of_version(version: Version) -> list[str]:
     """What this version changed."""
-    earlier = Version.objects.filter(node=version.node_id, number__lt=version.number)
-    before = earlier.order_by("number").last()
+    return since(version.number - 1, version)
+
+
+def since(number: int, version: Version) -> list[str]:
+    before = _up_to(version.node_id, number).last()
     return between(operations.as_text(before) if before else "", operations.as_text(version))
+
+
+def version_at(node: MeshNode, number: int) -> Version:
+    """What the node held at that number. A move takes a number, and stores no version."""
+    return _up_to(node.pk, number).last() or operations.version_of(node, number)
+
+
+def _up_to(node_id: int, number: int) -> QuerySet[Version]:
+    return Version.objects.filter(node=node_id, number__lte=number).order_by("number")
 
 
 def between(before: str, after: str) -> list[str]:

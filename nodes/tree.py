@@ -1,4 +1,4 @@
-"""Moving a subtree, and the bin. Its nodes keep their ids, versions and grants throughout."""
+"""Moving and copying a subtree, and the bin. What moves keeps its ids, versions and grants."""
 
 from datetime import timedelta
 
@@ -11,12 +11,13 @@ from django.utils.translation import gettext as _
 
 from nodes import access, operations, paths
 from nodes.access import Role, User
-from nodes.errors import BadInput, Conflict, Forbidden, NotFound
+from nodes.errors import BadInput, Conflict, Forbidden, NotFound, TooLarge
 from nodes.live.subscriptions import check_now
 from nodes.models import Binned, Grant, MeshNode
 from nodes.sql.subtrees import within
 
 BIN_DAYS = 30
+MAX_COPIED = 500
 
 # Sent with `path` and `deleting` inside the transaction, so that apps can lock and ready
 # whatever of theirs lies there.
@@ -38,6 +39,28 @@ def move(user: User, path: str, to: str) -> MeshNode:
     if renamed and operations.write(node, {"name": paths.last(to)[:255]}):
         operations.record(user, node)
     return node
+
+
+@transaction.atomic
+def copy(user: User, path: str, to: str) -> dict[int, MeshNode]:
+    """Copy what `user` can read of a subtree, without its chats. Gives the copies, top first, by
+    the ids of their originals. They inherit from their new place."""
+    operations.lock_partitions(to)
+    top = access.find(access.node_at, user, path)
+    operations.refuse_managed(top.path, top.node_type)
+    inside = MeshNode.objects.filter(within(top.path), access.readable(user))
+    originals = list(inside.exclude(path__contains="/_").order_by("path")[: MAX_COPIED + 1])
+    if len(originals) > MAX_COPIED:
+        raise TooLarge(_("At most %(limit)d nodes can be copied at once.") % {"limit": MAX_COPIED})
+    copies = {}
+    for node in originals:
+        fields = operations.NodeFields(
+            node_type=operations.FOLDER if node.is_top else node.node_type,
+            name="" if node.name == paths.last(node.path) else node.name,
+            content=node.content,
+        )
+        copies[node.pk] = operations.create(user, to + node.path.removeprefix(top.path), fields)
+    return copies
 
 
 @transaction.atomic

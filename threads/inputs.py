@@ -63,3 +63,14 @@ class FailedSubmission(Input):
 
 class Done(Input):
     done: bool
+
+
+class Decision(Input):
+    message_id: MessageId
+    call_id: Text
+    approved: bool
+
+
+class Undo(Input):
+    message_id: MessageId
+    node: int

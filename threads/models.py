@@ -38,6 +38,14 @@ class CallStatus(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+FINISHED = {CallStatus.SUCCESS, CallStatus.FAILED, CallStatus.CANCELLED}
+
+
+class Waiting(models.TextChoices):
+    APPROVAL = "approval"
+    SUB_THREADS = "sub_threads"
+
+
 class Thread(MeshNode):
     NODE_TYPE = "Thread"
 
@@ -59,6 +67,15 @@ class Thread(MeshNode):
     response = models.BigIntegerField(null=True)  # The cell of the running or refused round.
     inputs = models.JSONField(default=list)  # The cells that it drained.
     crashes = models.IntegerField(default=0)  # Workers that died under this round.
+    waiting = models.CharField(max_length=16, choices=Waiting, blank=True)  # Then it has no worker.
+    # Messages with enclosures that may be closed to some reader of this thread.
+    unvetted = models.JSONField(default=list)
+
+    # For a sub-thread: the answer that started it, and the call that has yet to get its outcome.
+    parent = models.ForeignKey("Cell", models.CASCADE, null=True, related_name="sub_threads")
+    awaited_by = models.BigIntegerField(null=True)
+    root = models.BigIntegerField(null=True)  # The thread at the top.
+    depth = models.SmallIntegerField(default=0)
 
     refusals = models.IntegerField(default=0)  # Limits met in a row.
     retry_at = models.DateTimeField(null=True)
@@ -73,7 +90,14 @@ class Thread(MeshNode):
             models.Index(
                 fields=["node"], name="thread_repair", condition=models.Q(unwritten__isnull=False)
             ),
+            models.Index(
+                fields=["node"], name="thread_awaited", condition=models.Q(awaited_by__isnull=False)
+            ),
         ]
+
+    @property
+    def family(self) -> int:
+        return self.root or self.pk
 
 
 class Cell(MeshNode):
@@ -100,7 +124,7 @@ class Cell(MeshNode):
     reasoning = models.TextField(blank=True)
     context_path = models.TextField(blank=True)
     attachments = models.JSONField(default=list)
-    enclosures = models.JSONField(default=list)  # [path, text] of those nodes when it was sent.
+    enclosures = models.JSONField(default=list)  # Rows of `threads.enclosures.Enclosure`.
     steps = models.IntegerField(default=0)  # Steps that ended in tool calls.
     witness = models.CharField(max_length=64, blank=True)
 
@@ -114,8 +138,11 @@ class Cell(MeshNode):
 
     verdict = models.CharField(max_length=24, blank=True)
     error = models.TextField(blank=True)
+    notice = models.TextField(blank=True)  # Where it did not run as was asked.
     input_tokens = models.BigIntegerField(null=True)
     output_tokens = models.BigIntegerField(null=True)
+    cache_read_tokens = models.BigIntegerField(null=True)
+    cache_write_tokens = models.BigIntegerField(null=True)
     started_at = models.DateTimeField(default=timezone.now)  # Queued, or began to be answered.
     finished_at = models.DateTimeField(null=True)
 
@@ -157,9 +184,37 @@ class Call(models.Model):
     arguments = models.TextField()
     status = models.CharField(max_length=20, choices=CallStatus)
     result = models.TextField(null=True)  # noqa: DJ001  An empty result is still a result.
+    images = models.JSONField(default=list)
+    memo = models.JSONField(null=True)  # The step's, on its first call.
+    question = models.TextField(blank=True)  # Why it needs approval.
+    approved = models.BooleanField(null=True)
+    delegation = models.TextField(blank=True)  # Its sub-thread's name under the cell's path.
+    changes = models.JSONField(default=list)
 
     class Meta:
         ordering = ["id"]
+
+    @property
+    def is_about_attachments(self) -> bool:
+        """Not the model's: the engine asks by it whether the model may get a message's nodes."""
+        return not self.step
+
+
+class LongResult(models.Model):
+    """All of a result whose call holds only the first page."""
+
+    call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="+")
+    text = models.TextField()
+
+
+class Source(models.Model):
+    """A node that the model of a thread, or of one of its sub-threads, has read."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="+", db_index=False)
+    node = models.BigIntegerField()  # No foreign key: what was read stays read once it is deleted.
+
+    class Meta:
+        constraints = [models.UniqueConstraint("thread", "node", name="source_once")]
 
 
 class Branch(models.Model):

@@ -8,51 +8,47 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.utils.text import Truncator
-from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from nodes import access, patches
-from nodes import operations as nodes
 from nodes.access import Role, User
-from nodes.errors import BadInput, Conflict, TooLarge, TooMany
+from nodes.errors import BadInput, Conflict, Forbidden
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
 from nodes.sql.subtrees import within
 from threads import composers, reading
-from threads.changes import branches, copies, placing
+from threads.changes import branches, copies, placing, queueing, undoing
 from threads.changes.edits import Edit, editing
-from threads.engine import settling, wakeups, watcher
+from threads.engine import approvals, settling, wakeups, watcher
 from threads.inputs import (
     PICKS,
     Composer,
+    Decision,
     DraftSubmission,
     FailedSubmission,
     FirstMessage,
     Message,
     Resubmission,
 )
-from threads.models import RUNNING, Cell, CellStatus, Status, Thread
+from threads.models import RUNNING, CellStatus, Status, Thread
 from threads.summaries import summary_of
 
-MAX_QUEUE = 200
-MAX_ENCLOSED = 5_000_000  # Characters in all the attachments of one message.
+_SENT = ("text", "context_path", "attachments", "enclosures", *PICKS)
 
 
 def start_thread(user: User, message: FirstMessage) -> Thread:
     """Make a thread whose first message is queued."""
-    _refuse_blank(message.text, message.attachments)
-    title = _title(message.text, message.attachments)
+    queueing.refuse_blank(message.text, message.attachments)
+    title = queueing.title(message.text, message.attachments)
     for attempt in count():
-        if earlier := _sent_before(user, message.message_id):
+        if earlier := queueing.sent_before(user, message.message_id):
             return earlier.thread
         try:
             with transaction.atomic():
                 thread = placing.new_thread(user, message.namespace, title, message.name, attempt)
                 with editing(thread) as edit:
-                    _enqueue(edit, user, message)
+                    queueing.enqueue(edit, user, message)
             break
         except IntegrityError:
             if attempt > 5:  # Not the path, then, and not a retry that overtook this one.
@@ -75,11 +71,11 @@ def copy_thread(user: User, path: str) -> Thread:
 
 def submit_message(user: User, path: str, message: Message) -> Thread:
     """Queue a message. It runs at once, or with the next round; a done thread reopens."""
-    _refuse_blank(message.text, message.attachments)
+    queueing.refuse_blank(message.text, message.attachments)
     with _edit(user, path) as edit:
-        if not _is_repeat(edit, user, message.message_id):
-            _refuse_full_queue(edit)
-            _enqueue(edit, user, message)
+        if not queueing.is_repeat(edit, user, message.message_id):
+            queueing.refuse_full(edit)
+            queueing.enqueue(edit, user, message)
     return edit.thread
 
 
@@ -91,7 +87,7 @@ def submit_composer(user: User, path: str, submission: DraftSubmission) -> Threa
     if composers.is_composer(user, path):
         with transaction.atomic():
             node = composers.node(user, path, to_change=True)
-            if earlier := _sent_before(user, submission.message_id):
+            if earlier := queueing.sent_before(user, submission.message_id):
                 return earlier.thread
             draft = composers.read(user, node)
             given["namespace"] = composers.subject(user, path)
@@ -99,13 +95,13 @@ def submit_composer(user: User, path: str, submission: DraftSubmission) -> Threa
             composers.store(node, _emptied(Composer.parse(node.content), submission))
         return thread
     with _edit(user, path) as edit:
-        if not _is_repeat(edit, user, submission.message_id):
+        if not queueing.is_repeat(edit, user, submission.message_id):
             draft = Composer.parse(edit.thread.composer)
             message = Message.parse(draft.model_dump() | given)
-            _refuse_blank(message.text, message.attachments)
-            _refuse_full_queue(edit)
+            queueing.refuse_blank(message.text, message.attachments)
+            queueing.refuse_full(edit)
             edit.set(composer=_emptied(draft, submission).model_dump(exclude_defaults=True))
-            _enqueue(edit, user, message)
+            queueing.enqueue(edit, user, message)
     return edit.thread
 
 
@@ -133,20 +129,20 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
         if old.role != "user":
             raise BadInput(_("Only a user’s message can be resubmitted."))
         text = old.text if again.text is None else again.text
-        _refuse_blank(text, old.attachments)
+        queueing.refuse_blank(text, old.attachments)
         picks = {name: getattr(again, name) or "" for name in again.model_fields_set & {*PICKS}}
-        fields = {"text": text, "language": _language(), **picks}
-        if not old.position and edit.thread.name == _title(old.text, old.attachments):
-            edit.set(name=_title(text, old.attachments))
+        fields = {"language": queueing.language(), **picks} | queueing.reworded(
+            edit, user, old, text
+        )
+        if not old.position and edit.thread.name == queueing.title(old.text, old.attachments):
+            edit.set(name=queueing.title(text, old.attachments))
         if old.position is None:  # Still queued, so there is nothing to cut.
             edit.change(old, **fields)
         else:
             settling.interrupt(edit)
             branches.set_aside(edit, old.position)
             branches.free_id(old)
-            kept = {
-                n: getattr(old, n) for n in ("context_path", "attachments", "enclosures", *PICKS)
-            }
+            kept = {name: getattr(old, name) for name in _SENT}
             place = {"role": "user", "status": CellStatus.QUEUED, "position": edit.take_position()}
             edit.add(message_id, **kept | fields | place)
             _after_cut(edit)
@@ -166,7 +162,7 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
             thread.branches.filter(after__branch=None, position__gte=cell.position).delete()
             doomed = reading.current(thread.pk).filter(position__gte=cell.position)
             edit.set(length=cell.position)
-        if not thread.length and thread.name == _title(cell.text, cell.attachments):
+        if not thread.length and thread.name == queueing.title(cell.text, cell.attachments):
             edit.set(name=_("Untitled"), active_at=edit.now)
         edit.hide(doomed.values_list("message_id", flat=True))
         doomed.delete()
@@ -193,6 +189,28 @@ def stop_thread(user: User, path: str) -> Thread:
     return edit.thread
 
 
+def decide_call(user: User, path: str, decision: Decision) -> Thread:
+    """Approve or deny a tool call that waits for that."""
+    with _edit(user, path, Role.EDITOR if decision.approved else Role.VIEWER) as edit:
+        cell = reading.message(edit.thread, decision.message_id)
+        approvals.decide(edit, cell, decision.call_id, decision.approved)
+    return edit.thread
+
+
+@transaction.atomic
+def undo_change(user: User, path: str, message_id: str, node_id: int) -> None:
+    """Take back what an answer did to one node."""
+    thread = reading.find(user, path)
+    if thread.owner_id != user.pk:
+        raise Forbidden(_("Only its owner can change a thread."))
+    cell = reading.message(thread, message_id)
+    undoing.undo(user, cell, reading.change(cell, node_id)["id"])
+    # Only now, since whatever changes a tree locks that before the threads in it.
+    for locked in Thread.objects.select_for_update().filter(pk=thread.pk):
+        with editing(locked) as edit:
+            edit.show_calls(reading.message(locked, message_id))
+
+
 @transaction.atomic
 def stop_for_staff(thread_id: int) -> None:
     """Staff run the site, and so can stop a thread that they cannot read."""
@@ -203,12 +221,11 @@ def stop_for_staff(thread_id: int) -> None:
 
 def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:
     """Lock the threads in a subtree that is moving. Their rounds go on, unless it is to the bin."""
-    for thread in Thread.objects.select_for_update().filter(within(path)).order_by("pk"):
+    for thread in _locked_within(path):
         if deleting:
+            thread.refresh_from_db()  # Its parent may just have stopped it.
             with editing(thread) as edit:
-                settling.interrupt(edit)
-                edit.drain(reading.queue(thread.pk))
-                _after_cut(edit)
+                settling.halt(edit)
             hint(user_group(thread.owner_id), {"type": "unlisted", "id": thread.pk})
 
 
@@ -228,7 +245,7 @@ def mark_thread_done(user: User, path: str, done: bool) -> Thread:
 def record_submission_failure(user: User, path: str, failure: FailedSubmission) -> Thread:
     """Keep a message that could not be sent, with the reason. No round runs."""
     with _edit(user, path) as edit:
-        if not _is_repeat(edit, user, failure.message_id):
+        if not queueing.is_repeat(edit, user, failure.message_id):
             for message_id, fields in (
                 (failure.message_id, {"role": "user", "text": failure.text}),
                 (secrets.token_hex(8), {"role": "assistant", "error": failure.error}),
@@ -242,7 +259,10 @@ def record_submission_failure(user: User, path: str, failure: FailedSubmission) 
 @transaction.atomic
 def delete_thread(user: User, path: str) -> None:
     thread = reading.find(user, path, to_change=True)
-    wakeups.tell_round(thread, "abandon")
+    if thread.awaited_by:
+        raise Conflict(_("Another thread is waiting for this one. Stop it first."))
+    for each in _locked_within(thread.path):
+        wakeups.tell_round(each, "abandon")
     hint(user_group(user.pk), {"type": "unlisted", "id": thread.pk})
     thread.delete()
 
@@ -260,10 +280,16 @@ def _edit(user: User, path: str, needed: Role = Role.EDITOR) -> Iterator[Edit]:
         raise Conflict(_("This message id is used in another thread.")) from None
 
 
+def _locked_within(path: str) -> list[Thread]:
+    return list(Thread.objects.select_for_update().filter(within(path)).order_by("pk"))
+
+
 def _stop(edit: Edit) -> None:
     thread = edit.thread
     if thread.status == Status.STARTING:
         watcher.stop_unclaimed(edit)
+    elif thread.waiting:
+        settling.interrupt(edit)
     elif thread.status == Status.EXECUTING:
         edit.set(requested_status=Status.CANCELLED)
         wakeups.tell_round(thread, "stop")
@@ -271,33 +297,6 @@ def _stop(edit: Edit) -> None:
         settling.give_up_waiting(edit)
         edit.set(status=Status.CANCELLED)
         edit.run_queue()
-
-
-def _enqueue(edit: Edit, user: User, message: Message) -> None:
-    edit.add(
-        message.message_id or secrets.token_hex(8),
-        role="user",
-        status=CellStatus.QUEUED,
-        language=_language(),
-        text=message.text,
-        context_path=message.context_path or "",
-        attachments=message.attachments,
-        enclosures=_enclosures(user, message),
-        **message.picks,
-    )
-    edit.set(composer=edit.thread.composer | message.picks, active_at=edit.now)
-    edit.make_due()
-
-
-def _enclosures(user: User, message: Message) -> list[list[str]]:
-    """The text of the context and attachments as they are now, so that history never shifts."""
-    wanted = dict.fromkeys(filter(None, [message.context_path, *message.attachments]))
-    found = [[p, nodes.as_text(access.find(access.node_at, user, p))] for p in wanted]
-    if sum(len(text) for _path, text in found) > MAX_ENCLOSED:
-        raise TooLarge(
-            _("Attachments can hold at most %(limit)d characters.") % {"limit": MAX_ENCLOSED}
-        )
-    return found
 
 
 def _after_cut(edit: Edit) -> None:
@@ -310,37 +309,7 @@ def _after_cut(edit: Edit) -> None:
     edit.run_queue()
 
 
-def _title(text: str, attachments: list[str]) -> str:
-    words = (text.strip() or " ".join(attachments))[:250].split()
-    return Truncator(" ".join(words)).chars(60)
-
-
-def _sent_before(user: User, message_id: str | None) -> Cell | None:
-    return next(iter(reading.sent_as(user.pk, message_id)), None) if message_id else None
-
-
-def _is_repeat(edit: Edit, user: User, message_id: str | None) -> bool:
-    earlier = _sent_before(user, message_id)
-    if earlier and earlier.thread_id != edit.thread.pk:
-        raise Conflict(_("This message id is used in another thread."))
-    return earlier is not None
-
-
-def _refuse_blank(text: str, attachments: list[str]) -> None:
-    if not (text.strip() or attachments):
-        raise BadInput(_("The message’s text is empty."))
-
-
-def _refuse_full_queue(edit: Edit) -> None:
-    if edit.thread.cells.filter(status=CellStatus.QUEUED).count() >= MAX_QUEUE:
-        raise TooMany(_("A thread can queue at most %(limit)d messages.") % {"limit": MAX_QUEUE})
-
-
 def _emptied(draft: Composer, sent: DraftSubmission) -> Composer:
     spent = sent.replaces in (None, draft.text) or (sent.text or "").startswith(draft.text)
     text = "" if spent else draft.text
     return draft.model_copy(update={"text": text, "attachments": [], "context_path": None})
-
-
-def _language() -> str:
-    return get_language() or settings.LANGUAGE_CODE

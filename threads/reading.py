@@ -7,10 +7,12 @@ from django.contrib.auth import get_user_model
 from django.db.models import F, Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
-from nodes import access
+from nodes import access, diffs
 from nodes.access import User
 from nodes.errors import Conflict, Forbidden, NotFound
 from nodes.live.subscriptions import Snapshot
+from nodes.models import MeshNode
+from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from nodes.sql.prepared import prepared
 from threads import shapes
@@ -57,7 +59,13 @@ def find_own(user: User, path: str) -> Thread:
 
 
 def listed(user: User) -> QuerySet[Thread]:
-    return Thread.objects.filter(access.readable(user), owner=user.pk, node_type=Thread.NODE_TYPE)
+    own = Thread.objects.filter(owner=user.pk, node_type=Thread.NODE_TYPE, parent=None)
+    return own.filter(access.readable(user))
+
+
+def owner(thread: Thread) -> User:
+    found: list[User] = _user(thread.owner_id)
+    return found[0]
 
 
 def still_open(threads: QuerySet[Thread]) -> QuerySet[Thread]:
@@ -96,6 +104,21 @@ def response(thread: Thread) -> Cell:
     """The cell of the round that is running, or that a limit refused."""
     [cell] = _cell(thread.response or 0)
     return cell
+
+
+def change(cell: Cell, node_id: int) -> Json:
+    for each in shapes.updated_nodes(cell):
+        if each["id"] == node_id:
+            return each
+    raise NotFound(_("This message did not change that node."))
+
+
+def diff(user: User, change: Json) -> Json:
+    """The lines that changed, and where the node is now."""
+    for node in MeshNode.objects.filter(access.readable(user), pk=change["id"]):
+        after = diffs.version_at(node, change["version_after"])
+        return {"path": node.path, "diff": diffs.since(change["version_before"] or 0, after)}
+    raise access.missing(change["path"])
 
 
 def branch(thread: Thread, branch_id: int) -> Branch:
@@ -157,7 +180,7 @@ def _thread(thread_id: int) -> QuerySet[Thread]:
 
 @prepared
 def _user(user_id: int) -> QuerySet[Any]:
-    return get_user_model().objects.filter(pk=user_id).only("username")
+    return get_user_model().objects.filter(pk=user_id).only("username", "is_active")
 
 
 @prepared
@@ -167,7 +190,9 @@ def _cell(cell_id: int) -> QuerySet[Cell]:
 
 @prepared
 def _since(thread_id: int, position: int) -> QuerySet[Cell]:
-    return current(thread_id).filter(position__gte=position).order_by("position")
+    return (
+        current(thread_id).filter(position__gte=position).defer("enclosures").order_by("position")
+    )
 
 
 @prepared

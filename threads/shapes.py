@@ -1,16 +1,21 @@
 """Threads and messages as the API, the live stream and the page's templates see them."""
 
 import json
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+import pydantic_core
 from django.urls import reverse
 
+from nodes import paths
 from nodes.patches import Json
 from threads.inputs import Composer
-from threads.models import Call, Cell, Notification, Thread
+from threads.models import Call, CallStatus, Cell, Notification, Thread
+
+PREVIEW = 2000  # Characters.
 
 
 def state(thread: Thread) -> Json:
@@ -19,6 +24,7 @@ def state(thread: Thread) -> Json:
         "name": thread.name,
         "status": thread.status,
         "requested_status": thread.requested_status or None,
+        "waiting_for": thread.waiting or None,
         "summary": thread.summary,
         "composer": _EMPTY_COMPOSER | thread.composer,
         "branches": thread.forks,
@@ -34,12 +40,13 @@ def thread(thread: Thread) -> Json:
         "created_by": thread.owner.username,
         "created_at": _time(thread.created_at),
         "main_node": thread.content["main_node"],
+        "parent": paths.parent(paths.parent(thread.path)) if thread.parent_id else None,
         "version": thread.version,
         **state(thread),
     }
 
 
-def message(cell: Cell) -> Json:
+def message(cell: Cell, *, whole: bool = False) -> Json:
     return {
         "id": cell.message_id,
         "position": cell.position,
@@ -49,18 +56,40 @@ def message(cell: Cell) -> Json:
         "reasoning": cell.reasoning,
         "context_path": cell.context_path or None,
         "attachments": cell.attachments,
-        "tool_calls": [_call(call) for call in cell.calls],
+        **calls(cell, whole=whole),
         "verdict": cell.verdict or None,
         "error": cell.error or None,
+        "notice": cell.notice or None,
         "harness": cell.harness or None,
         "agent": cell.agent or None,
         "model": cell.model or None,
         "effort": cell.effort or None,
         "input_tokens": cell.input_tokens,
         "output_tokens": cell.output_tokens,
+        "cache_read_tokens": cell.cache_read_tokens,
+        "cache_write_tokens": cell.cache_write_tokens,
         "started_at": _time(cell.started_at),
         "finished_at": _time(cell.finished_at),
     }
+
+
+def calls(cell: Cell, *, whole: bool = False) -> Json:
+    """A patch can only replace a list, so the live stream shortens what is long in it."""
+    shown = [_call(cell, call, whole) for call in cell.calls]
+    return {"tool_calls": shown, "updated_nodes": updated_nodes(cell)}
+
+
+def updated_nodes(cell: Cell) -> list[Json]:
+    """One entry a node: its first version before, and its last change."""
+    merged: dict[int, Json] = {}
+    for change in (change for call in cell.calls for change in call.changes):
+        first = merged.get(change["id"], change)
+        merged[change["id"]] = {
+            "undone": False,
+            **change,
+            "version_before": first["version_before"],
+        }
+    return list(merged.values())
 
 
 def notification(notification: Notification, thread_path: str) -> Json:
@@ -84,18 +113,34 @@ def page_url(path: str) -> str:
     return reverse("chat", args=[path])
 
 
-def _call(call: Call) -> Json:
+def _call(cell: Cell, call: Call, whole: bool) -> Json:
+    whole = whole or call.status == CallStatus.AWAITING_APPROVAL
+    shortened = not whole and max(len(call.arguments), len(call.result or "")) > PREVIEW
+    end = PREVIEW if shortened else None
     arguments: Any = call.arguments
-    with suppress(ValueError, RecursionError):  # Broken arguments show as the model wrote them.
-        arguments = json.loads(call.arguments, parse_constant=str)
+    with suppress(ValueError):  # Broken arguments show as the model wrote them.
+        arguments = _shown(pydantic_core.from_json(arguments, allow_inf_nan=False), end)
     return {
         "id": call.call_id,
         "name": call.name,
-        "arguments": arguments,
-        "result": call.result,
-        "delegation_path": None,
+        "arguments": arguments[:end] if isinstance(arguments, str) else arguments,
+        "result": call.result and call.result[:end],
+        "shortened": shortened,
+        "text_offset": call.text_end,
+        "delegation_path": f"{cell.path}/{call.delegation}" if call.delegation else None,
         "status": call.status,
+        "question": call.question or None,
     }
+
+
+def _shown(value: Any, end: int | None) -> Any:
+    if isinstance(value, dict):
+        return {key: _shown(inner, end) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_shown(inner, end) for inner in value]
+    if isinstance(value, float) and math.isinf(value):  # 1e999 has no JSON of its own.
+        return str(value)
+    return value[:end] if isinstance(value, str) else value
 
 
 def _time(moment: datetime | None) -> str | None:

@@ -58,7 +58,7 @@ class PageSocket(AsyncWebsocketConsumer):
         self.run("hints", self._follow_hints())
 
     async def disconnect(self, code: int) -> None:
-        for task in self._tasks.values():
+        for task in [*self._tasks.values()]:
             task.cancel()
 
     async def dispatch(self, message: Any) -> None:
@@ -81,7 +81,7 @@ class PageSocket(AsyncWebsocketConsumer):
         task.add_done_callback(self._close_if_failed)
 
     def cancel(self, name: str) -> None:
-        if task := self._tasks.get(name):
+        if task := self._tasks.pop(name, None):
             task.cancel()
 
     async def read(self, work: Callable[[], T]) -> T:

@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from harnesses.contract import End, Text, ToolCall, ToolResult
+from harnesses.contract import Step, End, Text, ToolCall, ToolResult
 from nodes.live.changes import Append
 from nodes.tasks import compact_index
 from tests.threads.engine.inside import answer, claim, start, submit, unwritable_answers
@@ -86,7 +86,7 @@ def test_what_is_deleted_is_in_no_table(alice, whole_thread):
     thread = start(alice, "one")
     answer("fine")
     submit(thread, "secret", message_id="m2")
-    answer(ToolCall("c", "get", '"secret"'), ToolResult("c", True, "secret"), Text("secret"), End())
+    answer(Step([ToolCall("c", "secret", '"secret"')]), Text("secret"), End())
     submit(thread, "secret, nested", message_id="m3")
     answer("secret")
     for message_id in ("m3", "m2"):

@@ -2,7 +2,10 @@
 
 import pytest
 
-from harnesses.contract import End, Fault, ToolCall, ToolResult, Usage
+from threads.changes.edits import under_lease
+from threads.engine import journal, settling
+from threads.engine.outcome import Ending
+from harnesses.contract import Step, End, Fault, ToolCall, ToolResult, Usage
 from nodes.live.changes import Append
 from tests.providers.scripted import PARTIAL, Gate, call, refusal, stream, tokens, words
 from tests.threads.engine.inside import answer, claim, crash, messages, run, start, state
@@ -75,7 +78,12 @@ def test_a_harness_that_stops_without_an_end_has_not_answered(alice):
 def test_b20_a_call_with_no_result_is_failed_and_named(alice):
     thread = start(alice, "one")
 
-    answer(SEARCH, GET, ToolResult("b", True, "Found."), "All done!")
+    lease = claim().lease
+    _, second = journal.record_step(*lease, Step([SEARCH, GET]), [], {})
+    with under_lease(*lease) as edit:
+        journal.finish(edit, second.pk, ToolResult(True, "Found."))
+
+    settling.settle(*lease, Ending(), [], {})
 
     cell = messages(thread)[-1]
     assert (cell["status"], cell["verdict"]) == ("error", "tool_call_unfinished")
@@ -118,7 +126,7 @@ def test_b24_tokens_count_under_the_model_that_ran(api, provider, finish, status
 
 def test_a_recovered_round_asks_for_the_picked_model_and_not_the_reported_one(alice):
     thread = start(alice, "one", model="my-deployment")
-    step = Usage("base-model", 5, 1), SEARCH, ToolResult("a", True, "Found.")
+    step = Usage("base-model", 5, 1), Step([SEARCH])
     run(claim(), *step, lambda round: round.obey(None), ...)
     crash()
 

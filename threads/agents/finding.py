@@ -19,6 +19,11 @@ class Found(NamedTuple):
     name: str
     agent: Agent
 
+    @property
+    def pick(self) -> str:
+        """What a message names it by."""
+        return self.name if paths.parent(self.path) == AGENT else self.path
+
 
 SHIPPED = {name.casefold(): Found(f"{AGENT}/{name}", name, a) for name, a in shipped.AGENTS.items()}
 

@@ -2,10 +2,10 @@
 
 from nodes import catalogs
 from nodes.operations import NodeFields
-from threads.agents.schemas import AGENT, ANY, TOOL_NAMES, Agent
+from threads.agents.schemas import AGENT, ANY, TOOL_NAMES, Agent, ToolName
 
 DEFAULT = "Assistant"
-_WRITING = ("search", "get", "create", "patch", "edit_content", "move", "copy", "delete")
+_WRITING: list[ToolName] = ["search", "get", "create", "patch", "edit_content", "move", "copy", "delete"]
 
 AGENTS = {
     DEFAULT: Agent(
@@ -32,7 +32,7 @@ AGENTS = {
             "You carry out the job that you are given, whole. Read a document before you change "
             "it. End with a list of what you changed, and of what you could not do and why."
         ),
-        tools=[*_WRITING],
+        tools=_WRITING,
         delegates=["Researcher", "Worker"],
     ),
 }

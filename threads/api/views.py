@@ -14,6 +14,7 @@ from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, searching, shapes
 from threads.inputs import (
     Composer,
+    Decision,
     Done,
     DraftSubmission,
     FailedSubmission,
@@ -32,8 +33,11 @@ class ThreadEndpoint(Endpoint):
         return Response(audience.as_seen_by(self.user, thread, shape), status)
 
     def messages(self, cells: QuerySet[Cell]) -> Response:
+        def shape(found: list[Cell]) -> list[Json]:
+            return [shapes.message(cell, whole=True) for cell in reading.whole(found)]
+
         with consistent():
-            return self.page(cells, "position", lambda c: [*map(shapes.message, reading.whole(c))])
+            return self.page(cells.defer("enclosures"), "position", shape)
 
 
 class Threads(ThreadEndpoint, QueryEndpoint):
@@ -91,6 +95,24 @@ class Stop(ThreadEndpoint):
     def post(self, request: Request, path: str) -> Response:
         operations.stop_thread(self.user, path)
         return self.thread(path, 202)
+
+
+class Approvals(ThreadEndpoint):
+    def post(self, request: Request, path: str) -> Response:
+        operations.decide_call(self.user, path, Decision.parse(self.body))
+        return self.thread(path, 202)
+
+
+class Change(Endpoint):
+    def get(self, request: Request, path: str, message_id: str, node_id: int) -> Response:
+        change = reading.change(reading.message(reading.find(self.user, path), message_id), node_id)
+        return Response(change | reading.diff(self.user, change))
+
+
+class Undo(Endpoint):
+    def post(self, request: Request, path: str, message_id: str, node_id: int) -> Response:
+        operations.undo_change(self.user, path, message_id, node_id)
+        return Response(status=204)
 
 
 class MarkDone(ThreadEndpoint):

@@ -2,9 +2,11 @@
 
 import secrets
 
+from django.db.models import QuerySet
+
 from threads import reading
 from threads.changes.edits import Edit
-from threads.models import Branch, Cell, CellStatus
+from threads.models import Branch, Cell, CellStatus, Thread
 
 
 def set_aside(edit: Edit, position: int) -> None:
@@ -15,7 +17,8 @@ def set_aside(edit: Edit, position: int) -> None:
         after = current.filter(position__lt=position).order_by("position").last()
         branch = Branch.objects.create(thread=edit.thread, after=after, position=position)
         cut.filter(status=CellStatus.QUEUED).update(status=CellStatus.COMPLETED)
-        cut.update(branch=branch, owner_only=True)
+        cut.update(branch=branch)
+        _set_owner_only(branch.cells.all(), True)
         edit.hide(message_ids)
     edit.set(length=position)
     relist(edit)
@@ -30,7 +33,8 @@ def free_id(cell: Cell) -> None:
 
 def bring_back(edit: Edit, branch: Branch) -> None:
     set_aside(edit, branch.position)
-    branch.cells.update(branch=None, owner_only=False)
+    _set_owner_only(branch.cells.all(), edit.thread.owner_only)
+    branch.cells.update(branch=None)
     branch.delete()
     cells = reading.whole(reading.current(edit.thread.pk).filter(position__gte=branch.position))
     edit.show(cells)
@@ -42,3 +46,11 @@ def relist(edit: Edit) -> None:
     """Offer the branches that go on from a current message. The rest wait for theirs to return."""
     reachable = edit.thread.branches.filter(after__branch=None).order_by("id")
     edit.set(forks=list(reachable.values("id", "position")))
+
+
+def _set_owner_only(cells: QuerySet[Cell], hidden: bool) -> None:
+    """With the sub-threads that they started."""
+    cells.update(owner_only=hidden)
+    for child in Thread.objects.select_for_update().filter(parent__in=cells).order_by("pk"):
+        Thread.objects.filter(pk=child.pk).update(owner_only=hidden)
+        _set_owner_only(reading.current(child.pk), hidden)

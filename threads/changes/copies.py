@@ -4,10 +4,10 @@ import secrets
 
 from nodes import access, paths
 from nodes.access import User
-from nodes.operations import as_text
-from threads import reading
+from threads import enclosures, reading
+from threads.changes import sources
 from threads.changes.edits import Edit
-from threads.models import UNSETTLED, Call, CellStatus, Thread
+from threads.models import FINISHED, UNSETTLED, Call, CallStatus, CellStatus, Thread
 
 _COPIED = (
     *("role", "language", "text", "reasoning", "context_path", "attachments", "verdict", "error"),
@@ -17,6 +17,7 @@ _COPIED = (
 
 def copy_messages(edit: Edit, user: User, source: Thread) -> None:
     """Copy what `user` can see. Attachments are read anew, as `user`, or left out."""
+    sources.add(edit.thread, [source.pk])
     for cell in reading.whole(reading.current(source.pk).order_by("position")):
         status = cell.status
         if status in UNSETTLED:
@@ -25,16 +26,17 @@ def copy_messages(edit: Edit, user: User, source: Thread) -> None:
             secrets.token_hex(8),
             position=edit.take_position(),
             status=status,
-            enclosures=[each for path, _ in cell.enclosures for each in _enclosed(user, path)],
+            enclosures=[new for old in enclosures.stored(cell) for new in _anew(user, old.path)],
             **{name: getattr(cell, name) for name in _COPIED},
         )
         if cell.calls:
             for call in cell.calls:
-                call.pk, call.cell = None, copy
+                call.pk, call.cell, call.delegation, call.changes = None, copy, "", []
+                call.status = call.status if call.status in FINISHED else CallStatus.CANCELLED
             copy.calls = Call.objects.bulk_create(cell.calls)
             edit.change(copy, steps=cell.steps)
 
 
-def _enclosed(user: User, path: str) -> list[list[str]]:
+def _anew(user: User, path: str) -> list[enclosures.Enclosure]:
     found = access.node_at(paths.checked(path))
-    return [[path, as_text(node)] for node in found if access.may_read(user, node)]
+    return [enclosures.of(user, node) for node in found if access.may_read(user, node)]

@@ -66,8 +66,9 @@ class Edit:
             message_id=message_id,
             **fields,
         )
-        cell.witness, cell.owner_only = witness(cell), cell.position is None
+        cell.witness, cell.owner_only = witness(cell), self._hides(cell)
         insert(cell)
+        self._have_vetted(cell, fields)
         _index(cell)
         self.show([cell])
         return cell
@@ -77,14 +78,15 @@ class Edit:
         for name, value in fields.items():
             setattr(cell, name, value)
         cell.witness, cell.version, cell.modified_at = witness(cell), cell.version + 1, self.now
-        cell.owner_only = cell.position is None or cell.branch_id is not None
+        cell.owner_only = self._hides(cell)
         update(cell, [*fields, "witness", "owner_only", "version", "modified_at"])
+        self._have_vetted(cell, fields)
         if "text" in fields:
             _index(cell)
         self._patch(cell, patches.between(before, shapes.message(cell)))
 
     def show_calls(self, cell: Cell) -> None:
-        self._patch(cell, {"tool_calls": shapes.message(cell)["tool_calls"]})
+        self._patch(cell, shapes.calls(cell))
 
     def show(self, cells: Iterable[Cell]) -> None:
         for cell in cells:
@@ -92,6 +94,13 @@ class Edit:
 
     def hide(self, message_ids: Iterable[str]) -> None:
         self._messages |= dict.fromkeys(message_ids)
+
+    def _hides(self, cell: Cell) -> bool:
+        return cell.position is None or cell.branch_id is not None or self.thread.owner_only
+
+    def _have_vetted(self, cell: Cell, fields: Json) -> None:
+        if fields.get("enclosures") and cell.pk not in self.thread.unvetted:
+            self.set(unvetted=[*self.thread.unvetted, cell.pk])
 
     def _patch(self, cell: Cell, fields: Json) -> None:
         if cell.branch_id is None:
@@ -106,9 +115,10 @@ class Edit:
             if self._messages:
                 patch["messages"] = self._messages
             announce(Change(thread.pk, thread.version, patch, self.appends))
-            self._tell_lists()
+            if not thread.parent_id:
+                self._tell_lists()
         # Also after a no-op: a claim passes over a thread while it is locked.
-        if thread.status == Status.STARTING:
+        if thread.status in RUNNING and not (thread.worker or thread.waiting):
             wakeups.work_is_due()
 
     def _tell_lists(self) -> None:

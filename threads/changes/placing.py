@@ -12,7 +12,7 @@ from nodes.errors import BadInput
 from nodes.sql.prepared import insert
 from threads import composers
 from threads.inputs import MAX_ID
-from threads.models import Status, Thread
+from threads.models import Cell, Status, Thread
 
 
 def new_thread(
@@ -25,9 +25,8 @@ def new_thread(
     if about != user.username:
         nodes.lock_partitions(about)
     place = _place(user, about)
-    slug = slugify(title, allow_unicode=True)[:40].strip("-") or "chat"
     thread = Thread(
-        path=f"{place}/_Thread/{slug}-{secrets.token_hex(2 + attempt)}",
+        path=f"{place}/_Thread/{_slug(title)}-{secrets.token_hex(2 + attempt)}",
         name=name or title,
         node_type=Thread.NODE_TYPE,
         content={"main_node": about},
@@ -45,6 +44,26 @@ def new_thread(
     return thread
 
 
+def new_sub_thread(parent: Thread, answer: Cell, title: str, call_id: int) -> Thread:
+    """It lies under the answer that starts it, and so has the same readers."""
+    thread = Thread(
+        path=f"{answer.path}/{_slug(title)}-{call_id:04x}",
+        name=title,
+        node_type=Thread.NODE_TYPE,
+        content=parent.content,
+        owner_id=parent.owner_id,
+        owner_only=parent.owner_only,
+        status=Status.IDLE,
+        parent=answer,
+        awaited_by=call_id,
+        root=parent.family,
+        depth=parent.depth + 1,
+    )
+    paths.checked(f"{thread.path}/{'x' * MAX_ID}")
+    insert(thread)
+    return thread
+
+
 def will_be_shared(user: User, about: str) -> bool:
     """Whether others could read a thread that `user` started about this node."""
     return sharing.is_shared(user, f"{_place(user, about)}/_Thread")
@@ -54,3 +73,7 @@ def _place(user: User, about: str) -> str:
     if access.role(user, f"{about}/_Thread") >= Role.EDITOR:
         return about
     return user.username
+
+
+def _slug(title: str) -> str:
+    return slugify(title, allow_unicode=True)[:40].strip("-_") or "chat"

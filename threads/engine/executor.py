@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from functools import partial
@@ -11,25 +12,30 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from harnesses import registry
-from harnesses.contract import End, Fault, Reasoning, Step, Task, Text, ToolCall, ToolResult, Usage
+from harnesses.contract import End, Fault, Reasoning, Retract, Step, Task, Text, Usage, Working
 from harnesses.diagnoses import diagnosis
+from nodes.errors import Refusal
 from nodes.inputs import storable
 from nodes.live import runtime
 from nodes.live.changes import Field
 from nodes.patches import Json
-from threads.agents import finding
 from threads.changes.edits import Fenced
-from threads.engine import history, journal, settling
+from threads.engine import history, journal, leases, settling
+from threads.engine.calls import Caller
 from threads.engine.outcome import Ending, Verdict
 from threads.engine.ticks import Ticker
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Claim
+from threads.engine.witnesses import turns
+from threads.tools import kits
 
 log = logging.getLogger(__name__)
 
 # How long to wait for a limit when the provider does not say.
 LIMIT_SECONDS = {Fault.RATE_LIMIT: 20, Fault.DAILY_LIMIT: 3600}
 RETRY_SECONDS = 0.5
+ALIVE_SECONDS = 1
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 class Round:
@@ -38,9 +44,10 @@ class Round:
         self.claim, self.lease = claim, claim.lease
         self.unsaved = Unsaved(cell, claim.replaces)
         self._ticker = ticker
-        self._usage: Json = {"input_tokens": cell.input_tokens, "output_tokens": cell.output_tokens}
-        self._step, self._step_has_calls = cell.steps, False
+        self._usage: Json = {name: getattr(cell, name) for name in TOKENS}
+        self._steps = cell.steps
         self._begun: set[Field] = set()
+        self._alive_at = time.monotonic()
         self._stopped = self._abandoned = False
         self._answering = asyncio.ensure_future(self._answer())
 
@@ -87,42 +94,58 @@ class Round:
         name = type(error).__name__
         return self._failure(lambda: _("The round failed on the server (%(why)s).") % {"why": name})
 
-    async def _answer(self) -> Ending:
-        claim, cell = self.claim, self.claim.cell
-        found = finding.SHIPPED.get(cell.agent.casefold().removeprefix("agent/"))
-        instructions = found and found.agent.instructions
-        if instructions is None:
-            return self._failure(lambda: _("There is no agent “%(name)s”.") % {"name": cell.agent})
+    async def _answer(self) -> Ending | None:
         seconds = settings.MESH_ROUND_SECONDS
         try:
             async with asyncio.timeout(seconds) as limit:
-                earlier = await history.load(*self.lease, claim.history_before)
-                said = [*earlier, *claim.latest]
-                end = await self._follow(
-                    Task(cell.owner_id, instructions, said, model=cell.requested_model or None)
-                )
-        except history.Unseen as unseen:
-            return self._failure(partial(str, unseen))
+                end = await self._converse()
+        except (history.Unseen, Refusal) as named:
+            return self._failure(partial(str, named))
         except TimeoutError:
             if not limit.expired():
                 raise
             return self._failure(
                 lambda: _("The round timed out after %(seconds)d seconds.") % {"seconds": seconds}
             )
-        if end.fault is None:
-            return Ending()
+        if end is None or end.fault is None:
+            return None if end is None else Ending()
         wait = LIMIT_SECONDS.get(end.fault)
+        silent = end.fault is Fault.EMPTY_STREAM and not self._steps
         return Ending(
             error=self._failure(partial(diagnosis, end)).error,
-            verdict=Verdict.NO_OUTPUT
-            if end.fault is Fault.EMPTY_STREAM and not self._step
-            else None,
+            verdict=Verdict.NO_OUTPUT if silent else None,
             retry_seconds=wait and (end.retry_after or wait),
         )
 
-    async def _follow(self, task: Task) -> End:
+    async def _converse(self) -> End | None:
+        """None if the round has let go of its thread, to be claimed again."""
+        claim, cell = self.claim, self.claim.cell
+        kit = await runtime.read(kits.assemble, claim.thread, cell)
+        caller = Caller(claim, kit)
+        if unfinished := journal.unfinished(cell):
+            if not (finished := await caller.run(unfinished)):
+                return None
+            cell.calls = finished.calls
+        earlier = await history.load(*self.lease, claim.history_before)
+        task = Task(
+            cell.owner_id,
+            kit.instructions,
+            [*earlier, *claim.latest, *turns(cell)],
+            kit.specs,
+            model=cell.requested_model or kit.agent.agent.model or None,
+            effort=cell.effort or None,
+        )
+        return await self._follow(task, caller)
+
+    async def _follow(self, task: Task, caller: Caller) -> End | None:
+        retracted = False
         async with aclosing(registry.resolve(self.claim.cell.harness).run(task)) as events:
             async for event in events:
+                # Not sooner, so that the text stays if no other try gets further.
+                if retracted and (isinstance(event, Text | Reasoning | Step) or event == End()):
+                    await self._ticker.withdraw(self)
+                    self.unsaved.retract()
+                    retracted = False
                 match event:
                     case Text():
                         self._write("text", event.text)
@@ -130,14 +153,15 @@ class Round:
                         self._write("reasoning", event.text)
                     case Usage():
                         self._count(event)
+                    case Working():
+                        await self._show_life()
+                    case Retract():
+                        retracted = True
+                    case Step() if self._steps >= settings.MESH_MAX_STEPS:
+                        return End(Fault.STEP_LIMIT)
                     case Step():
-                        for call in event.calls:
-                            await self._record_call(call)
-                        self._step_has_calls = False
-                        for call in event.calls:
-                            result = ToolResult(False, f"Error: there is no tool {call.name!r}.")
-                            await runtime.write(journal.record_result, *self.lease, call.id, result)
-                            event.results.append(result)
+                        if not await self._call(event, caller):
+                            return None
                     case End():
                         return event
         return End(Fault.CUT_STREAM)
@@ -149,17 +173,26 @@ class Round:
 
     def _count(self, usage: Usage) -> None:
         self._usage["model"] = storable(usage.model)[:255]
-        for name in ("input_tokens", "output_tokens"):
+        for name in TOKENS:
             if (tokens := getattr(usage, name)) is not None:
                 self._usage[name] = min(max(int((self._usage[name] or 0) + tokens), 0), 2**62)
 
-    async def _record_call(self, call: ToolCall) -> None:
-        if not self._step_has_calls:
-            self._step, self._step_has_calls = self._step + 1, True
+    async def _show_life(self) -> None:
+        if time.monotonic() > self._alive_at + ALIVE_SECONDS:
+            self._alive_at = time.monotonic()
+            with suppress(*runtime.OUTAGE):
+                await runtime.write(leases.note_progress, self.lease)
+
+    async def _call(self, step: Step, caller: Caller) -> bool:
         await self._ticker.withdraw(self)
         text = self.unsaved.appends(even_if_empty=True)
-        await runtime.write(journal.record_call, *self.lease, call, self._step, text, self._usage)
-        self.unsaved.confirm(text)
+        calls = await runtime.write(journal.record_step, *self.lease, step, text, self._usage)
+        self.unsaved.end_step(text)
+        self._steps += 1
+        self._begun.clear()
+        if cell := await caller.run(calls):
+            step.results.extend(result for _call, result in turns(cell)[-1].calls)
+        return cell is not None
 
     def _failure(self, sentence: Callable[[], str]) -> Ending:
         with translation.override(self.claim.cell.language):

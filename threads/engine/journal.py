@@ -1,49 +1,104 @@
 """A round's tool calls, stored as they happen, so that it can go on from its last finished step."""
 
+import secrets
 from collections.abc import Sequence
+from typing import Any
 
-from harnesses.contract import ToolCall, ToolResult
+from harnesses.contract import Step, ToolResult
 from nodes.inputs import storable
 from nodes.live.changes import Append
 from nodes.patches import Json
 from threads import reading
 from threads.changes.edits import Edit, under_lease
-from threads.engine.outcome import FINISHED
 from threads.engine.witnesses import NO_RESULT
-from threads.models import Call, CallStatus, Cell
+from threads.models import FINISHED, Call, CallStatus, Cell, LongResult, Thread, Waiting
+
+PAGE = 20_000  # Characters of a result that the model gets at once.
+_WAITS = {CallStatus.AWAITING_APPROVAL: Waiting.APPROVAL, CallStatus.RUNNING: Waiting.SUB_THREADS}
 
 
-def record_call(
-    thread_id: int, epoch: int, call: ToolCall, step: int, text: Sequence[Append], usage: Json
-) -> None:
-    """Store a call together with all that the model wrote before it."""
+def record_step(
+    thread_id: int, epoch: int, step: Step, text: Sequence[Append], usage: Json
+) -> list[Call]:
+    """Store a step's calls together with all that the model wrote before them."""
     with under_lease(thread_id, epoch) as edit:
         cell = reading.response(edit.thread)
         cell.text, cell.reasoning = reading.written(cell, text)
         cell.chunks.all().delete()
         edit.appends += text
-        Call.objects.create(
-            cell=cell,
-            step=step,
-            text_end=len(cell.text),
-            reasoning_end=len(cell.reasoning),
-            call_id=storable(call.id),
-            name=storable(call.name),
-            arguments=storable(call.arguments),
-            status=CallStatus.PENDING,
-        )
-        cell.steps = step
-        edit.change(cell, steps=step, text=cell.text, reasoning=cell.reasoning, **usage)
+        calls = [
+            add(
+                cell,
+                cell.steps + 1,
+                call.id,
+                call.name,
+                call.arguments,
+                step.memo if not n else None,
+            )
+            for n, call in enumerate(step.calls)
+        ]
+        edit.change(cell, steps=cell.steps + 1, text=cell.text, reasoning=cell.reasoning, **usage)
         edit.show_calls(cell)
+    return calls
 
 
-def record_result(thread_id: int, epoch: int, call_id: str, result: ToolResult) -> None:
-    with under_lease(thread_id, epoch) as edit:
-        cell = reading.response(edit.thread)
-        for call in cell.calls:
-            if call.call_id == storable(call_id) and call.status not in FINISHED:
-                _finish(edit, cell, call, result.succeeded, storable(result.text))
-                break
+def add(cell: Cell, step: int, call_id: str, name: str, arguments: str, memo: Json | None) -> Call:
+    call_id = storable(call_id)
+    if any(call.call_id == call_id for call in cell.calls):  # Some servers reuse their ids.
+        call_id = secrets.token_hex(8)
+    call = Call.objects.create(
+        cell=cell,
+        step=step,
+        text_end=len(cell.text),
+        reasoning_end=len(cell.reasoning),
+        call_id=call_id,
+        name=storable(name),
+        arguments=storable(arguments),
+        memo=memo,
+        status=CallStatus.PENDING,
+    )
+    cell.calls.append(call)
+    return call
+
+
+def change(edit: Edit, call_id: int, **fields: Any) -> None:
+    Call.objects.filter(pk=call_id).update(**fields)
+    edit.show_calls(reading.response(edit.thread))
+
+
+def finish(edit: Edit, call_id: int, result: ToolResult, **more: Any) -> None:
+    status, text = (
+        CallStatus.SUCCESS if result.succeeded else CallStatus.FAILED,
+        storable(result.text),
+    )
+    if len(text) > PAGE + 200:  # A page with its footer is not paged again.
+        text = page(LongResult.objects.create(pk=call_id, text=text), 0)
+    change(edit, call_id, status=status, result=text, images=result.images, **more)
+
+
+def page(long: LongResult, offset: int) -> str:
+    end = offset + PAGE
+    if end >= len(long.text):
+        return long.text[offset:]
+    where = f"This is characters {offset} to {end} of {len(long.text)}."
+    how = f"For the next page, call read_more with result={long.pk} and offset={end}."
+    return f"{long.text[offset:end]}\n\n[{where} {how}]"
+
+
+def unfinished(cell: Cell) -> list[Call]:
+    return [call for call in cell.calls if call.status not in FINISHED]
+
+
+def awaited(thread: Thread) -> str:
+    """What the round's calls are waiting for, if anything."""
+    statuses = {call.status for call in reading.response(thread).calls}
+    return next((wait for status, wait in _WAITS.items() if status in statuses), "")
+
+
+def release(edit: Edit, *, to_wait: bool) -> None:
+    """Let go of the round. It is claimed again at once, or else when its wait ends."""
+    waiting = awaited(edit.thread) if to_wait and not edit.thread.requested_status else ""
+    edit.set(waiting=waiting, worker="", epoch=edit.thread.epoch + 1, crashes=0)
 
 
 def rewind(edit: Edit, cell: Cell) -> bool:
@@ -52,16 +107,12 @@ def rewind(edit: Edit, cell: Cell) -> bool:
     That text stays stored until the new attempt writes, in case it never does.
     """
     for call in cell.calls:
-        if call.status not in FINISHED:  # It may have had its effect, so it is not run again.
-            _finish(edit, cell, call, False, NO_RESULT)
+        # An outside tool may have had its effect, so it is not run again.
+        if call.status == CallStatus.RUNNING and not call.delegation:
+            call.status, call.result = CallStatus.FAILED, NO_RESULT
+            change(edit, call.pk, status=call.status, result=call.result)
     text_end = max((call.text_end for call in cell.calls), default=0)
     reasoning_end = max((call.reasoning_end for call in cell.calls), default=0)
     leftover = len(cell.text) > text_end or len(cell.reasoning) > reasoning_end
     cell.text, cell.reasoning = cell.text[:text_end], cell.reasoning[:reasoning_end]
     return leftover
-
-
-def _finish(edit: Edit, cell: Cell, call: Call, succeeded: bool, result: str) -> None:
-    call.status, call.result = CallStatus.SUCCESS if succeeded else CallStatus.FAILED, result
-    call.save(update_fields=["status", "result"])
-    edit.show_calls(cell)

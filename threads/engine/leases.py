@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from threads.engine.watcher import Lease
 from threads.models import Status, Thread, Worker
@@ -24,6 +25,11 @@ def held(worker_id: str) -> dict[Lease, bool]:
     """A worker's leases, and whether each round is to stop."""
     rows = _executing().filter(worker=worker_id).values_list("pk", "epoch", "requested_status")
     return {Lease(pk, epoch): bool(stop) for pk, epoch, stop in rows}
+
+
+def note_progress(lease: Lease) -> None:
+    """Tell the watchdog that a round with nothing to write is alive."""
+    Thread.objects.filter(pk=lease.thread_id, epoch=lease.epoch).update(modified_at=timezone.now())
 
 
 def with_live_worker() -> QuerySet[Thread]:

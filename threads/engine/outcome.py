@@ -8,9 +8,7 @@ from typing import NamedTuple, Protocol
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from threads.models import CallStatus
-
-FINISHED = {CallStatus.SUCCESS, CallStatus.FAILED, CallStatus.CANCELLED}
+from threads.models import FINISHED, CallStatus
 
 
 class Verdict(StrEnum):
@@ -44,7 +42,7 @@ class Ending:
 
 def classify(text: str, calls: Sequence[Called]) -> Conclusion:
     unfinished = [call.name for call in calls if call.status not in FINISHED]
-    # A running call may still report its own end, so only a pending one is written off.
+    # One that is running or waiting has not failed, so only a pending one is written off.
     statuses = [CallStatus.FAILED if c.status == CallStatus.PENDING else c.status for c in calls]
     if unfinished:
         verdict = Verdict.TOOL_CALL_UNFINISHED

@@ -6,17 +6,16 @@ from datetime import datetime, timedelta
 
 from django.db import DatabaseError, transaction
 from django.utils import translation
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from nodes.live.changes import Append, hint, user_group
+from nodes.live.changes import Append
 from nodes.patches import Json
-from nodes.sql.prepared import insert
-from threads import reading, shapes
-from threads.changes.edits import Edit, refuse_locked, under_lease
+from threads import reading
+from threads.changes import notifying
+from threads.changes.edits import Edit, editing, refuse_locked, under_lease
 from threads.engine import outcome, wakeups
-from threads.engine.outcome import FINISHED, Ending
-from threads.models import CallStatus, Cell, CellStatus, Notification, Status
+from threads.engine.outcome import Ending
+from threads.models import FINISHED, RUNNING, CallStatus, Cell, CellStatus, Status, Thread
 from threads.summaries import summary_of
 
 log = logging.getLogger(__name__)
@@ -42,8 +41,13 @@ def end_round(
     with translation.override(cell.language):
         result = _judge(ending, text, cell) | {"text": text, "reasoning": reasoning} | (usage or {})
         summary = summary_of(result["status"], text, result["error"])
-        if not (ending.retry_seconds is not None and thread.refusals):  # Said once already.
-            _notify(edit, cell, result["status"] == CellStatus.COMPLETED, summary)
+        told_already = ending.retry_seconds is not None and thread.refusals
+        if not (told_already or thread.awaited_by):
+            ready = result["status"] == CellStatus.COMPLETED
+            title = _("“%(name)s” is ready") if ready else _("“%(name)s” did not complete")
+            notifying.notify(edit, cell.pk, title, summary, succeeded=ready)
+    if any(call.delegation for call in cell.calls):
+        _call_off_sub_threads(cell)
     result["finished_at"] = edit.now.isoformat()
     if _write_outcome(edit, cell, result):
         edit.appends += last
@@ -56,6 +60,7 @@ def end_round(
         summary=summary,
         epoch=thread.epoch + 1,
         worker="",
+        waiting="",
         crashes=0,
     )
     if ending.retry_seconds is not None and thread.refusals < MAX_REFUSALS and not stop_requested:
@@ -72,6 +77,15 @@ def interrupt(edit: Edit) -> None:
         end_round(edit, Ending(stopped=True))
     else:
         give_up_waiting(edit)
+
+
+def halt(edit: Edit) -> None:
+    """Leave nothing to run. What was queued is kept as sent."""
+    busy = edit.thread.status in RUNNING or edit.thread.retry_at
+    interrupt(edit)
+    edit.drain(reading.queue(edit.thread.pk))
+    if busy:
+        edit.set(status=Status.CANCELLED, queued_at=None)
 
 
 def give_up_waiting(edit: Edit) -> None:
@@ -101,10 +115,20 @@ def _judge(ending: Ending, text: str, cell: Cell) -> Json:
         calls = [c.status if c.status in FINISHED else CallStatus.CANCELLED for c in cell.calls]
         return {"status": CellStatus.CANCELLED, "verdict": "", "error": "", "calls": calls}
     conclusion = outcome.classify(text, cell.calls)
-    verdict = ending.verdict or "" if ending.error else conclusion.verdict
-    error = ending.error or outcome.diagnosis(conclusion)
+    verdict, error = ending.verdict or "", ending.error
+    if conclusion.unfinished or not error:
+        verdict, error = conclusion.verdict, f"{error} {outcome.diagnosis(conclusion)}".strip()
     status = CellStatus.COMPLETED if verdict == outcome.Verdict.ANSWERED else CellStatus.ERROR
-    return {"status": status, "verdict": verdict, "error": error, "calls": conclusion.statuses}
+    calls = [each if each in FINISHED else CallStatus.CANCELLED for each in conclusion.statuses]
+    return {"status": status, "verdict": verdict, "error": error, "calls": calls}
+
+
+def _call_off_sub_threads(cell: Cell) -> None:
+    awaited = Thread.objects.filter(parent=cell.pk, awaited_by__isnull=False)
+    for child in awaited.select_for_update().order_by("pk"):
+        with editing(child) as edit:
+            halt(edit)
+            edit.set(awaited_by=None)
 
 
 def _write_outcome(edit: Edit, cell: Cell, result: Json) -> bool:
@@ -138,18 +162,3 @@ def _requeue(edit: Edit, at_least: float) -> None:
 def _mark_inputs(edit: Edit, status: CellStatus) -> None:
     for cell in Cell.objects.filter(pk__in=edit.thread.inputs).order_by("position"):
         edit.change(cell, status=status)
-
-
-def _notify(edit: Edit, cell: Cell, succeeded: bool, summary: str) -> None:
-    thread = edit.thread
-    title = _("“%(name)s” is ready") if succeeded else _("“%(name)s” did not complete")
-    notification = Notification(
-        owner_id=thread.owner_id,
-        cell=cell,
-        succeeded=succeeded,
-        title=title % {"name": thread.name},
-        preview=Truncator(" ".join(summary[:1000].split())).chars(120),
-    )
-    insert(notification)
-    shape = shapes.notification(notification, thread.path)
-    hint(user_group(thread.owner_id), {"type": "notified", "notification": shape})

@@ -14,6 +14,7 @@ class Unsaved:
     def __init__(self, cell: Cell, replaces: bool) -> None:
         self._message_id = cell.message_id
         self._offsets: dict[Field, int] = {"text": len(cell.text), "reasoning": len(cell.reasoning)}
+        self._step_offsets = dict(self._offsets)
         self._texts: dict[Field, str] = {"text": "", "reasoning": ""}
         self._half = ""  # A surrogate whose partner has yet to come.
         self._replaces = replaces  # The first write also takes back an earlier attempt's text.
@@ -37,3 +38,12 @@ class Unsaved:
             self._offsets[append.field] += len(append.text)
             self._texts[append.field] = self._texts[append.field][len(append.text) :]
             self._replaces = False
+
+    def end_step(self, appends: Sequence[Append]) -> None:
+        self.confirm(appends)
+        self._step_offsets = dict(self._offsets)
+
+    def retract(self) -> None:
+        """Have the next write take back all since the last step."""
+        self._offsets, self._texts = dict(self._step_offsets), {"text": "", "reasoning": ""}
+        self._half, self._replaces = "", True

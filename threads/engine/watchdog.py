@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -11,7 +12,7 @@ from threads import reading
 from threads.changes.edits import Fenced, under_lease
 from threads.engine import leases, settling, wakeups
 from threads.engine.outcome import Ending
-from threads.models import Thread
+from threads.models import Chunk, Thread
 
 
 def patrol() -> None:
@@ -22,10 +23,16 @@ def patrol() -> None:
 
 def settle_stalled() -> None:
     """End rounds that a live worker holds without progress. Those of dead ones are recovered."""
-    seconds = settings.MESH_STALL_SECONDS
+    held = leases.with_live_worker()
+    _settle_silent(held, settings.MESH_STALL_SECONDS)
+    # A sub-thread keeps its parent waiting, so once it has begun to write it gets less time.
+    writing = Exists(Chunk.objects.filter(cell=OuterRef("response")))
+    _settle_silent(held.filter(writing, awaited_by__isnull=False), settings.MESH_SILENCE_SECONDS)
+
+
+def _settle_silent(threads: QuerySet[Thread], seconds: float) -> None:
     cutoff = timezone.now() - timedelta(seconds=seconds)
-    stalled = leases.with_live_worker().filter(modified_at__lt=cutoff)
-    for lease in stalled.values_list("pk", "epoch"):
+    for lease in threads.filter(modified_at__lt=cutoff).values_list("pk", "epoch"):
         with suppress(Fenced), under_lease(*lease) as edit:
             if edit.thread.modified_at < cutoff:
                 with translation.override(reading.response(edit.thread).language):

@@ -11,12 +11,12 @@ from django.db.models import F, Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from harnesses import registry
+from harnesses import catalog
 from harnesses.contract import Turn
 from threads import reading
 from threads.agents import shipped
 from threads.changes.edits import Edit, editing, refuse_locked
-from threads.engine import journal, settling
+from threads.engine import approvals, journal, settling
 from threads.engine.outcome import Ending
 from threads.engine.witnesses import turns
 from threads.inputs import PICKS
@@ -36,11 +36,15 @@ class Lease(NamedTuple):
 @dataclass(frozen=True)
 class Claim:
     lease: Lease
-    crashes: int
+    thread: Thread
     cell: Cell  # The response, with the text of its finished steps only.
     replaces: bool  # Whether viewers hold more text than that.
     history_before: int  # The position up to which history must be loaded,
-    latest: Sequence[Turn]  # and the turns that follow it.
+    latest: Sequence[Turn]  # and the turns between that and the response.
+
+    @property
+    def crashes(self) -> int:
+        return self.thread.crashes
 
 
 def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[list[Claim], bool]:
@@ -52,7 +56,7 @@ def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[
     welcome = [count for count in range(ATTEMPTS + 1) if _may_join(count, crashes)]
     due = (
         Q(status=Status.STARTING)
-        | Q(status=Status.EXECUTING, worker="", crashes__in=welcome)
+        | Q(status=Status.EXECUTING, worker="", waiting="", crashes__in=welcome)
         | Q(retry_at__lte=timezone.now())
     )
     with transaction.atomic():
@@ -83,6 +87,15 @@ def stop_unclaimed(edit: Edit) -> None:
     _claim(edit, worker_id="")
 
 
+def split(edit: Edit, closed: Cell) -> None:
+    """End a response where it took in new messages, and go on in a new one after them."""
+    inputs = list(Cell.objects.filter(pk__in=edit.thread.inputs).order_by("position"))
+    edit.change(closed, status=CellStatus.COMPLETED, finished_at=edit.now)
+    kept = {name: getattr(closed, name) for name in (*PICKS, "requested_model", "language")}
+    place = {"status": CellStatus.STREAMING, "position": edit.take_position()}
+    edit.set(response=edit.add(response_id(inputs), role="assistant", **kept | place).pk)
+
+
 def response_id(inputs: Sequence[Cell]) -> str:
     """The same for the same input, and new for a message that was queued anew."""
     drained = " ".join(f"{cell.message_id}@{cell.started_at.timestamp()}" for cell in inputs)
@@ -111,13 +124,16 @@ def _claim(edit: Edit, worker_id: str) -> Claim | None:
     if ending := _ends_at_once(thread, cell):
         settling.end_round(edit, ending)
         return None
+    if thread.unvetted and not approvals.vet_attachments(edit, cell):
+        journal.release(edit, to_wait=True)
+        return None
     replaces = journal.rewind(edit, cell)
     # A refused input may lie ahead of other messages. Then history supplies it, in its place.
     before = (cell.position or 0) - len(inputs)
     if [c.position for c in inputs] != list(range(before, before + len(inputs))):
         before, inputs = cell.position or 0, []
-    latest = [turn for said in [*inputs, cell] for turn in turns(said)]
-    return Claim(Lease(thread.pk, thread.epoch), thread.crashes, cell, replaces, before, latest)
+    latest = [turn for said in inputs for turn in turns(said)]
+    return Claim(Lease(thread.pk, thread.epoch), thread, cell, replaces, before, latest)
 
 
 def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
@@ -130,8 +146,15 @@ def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
     edit.drain(inputs)
     edit.set(inputs=[cell.pk for cell in inputs])
     picks = {name: getattr(last, name) or thread.composer.get(name, "") for name in PICKS}
+    with translation.override(last.language):
+        harness, notice = catalog.choose(thread.owner_id, picks["harness"])
+    if not harness.supports_agent_selection:  # A sub-thread's agent is its whole point, though.
+        picks |= {"model": "", "agent": picks["agent"] if thread.parent_id else ""}
+    if refused and refused.steps:  # It may have been handed off.
+        picks["agent"] = refused.agent
     fields = picks | {
-        "harness": registry.resolve(picks["harness"]).id,
+        "harness": harness.id,
+        "notice": notice,
         "agent": picks["agent"] or shipped.DEFAULT,
         "requested_model": picks["model"],
         "status": CellStatus.STREAMING,

@@ -4,7 +4,8 @@ import hashlib
 import json
 from itertools import groupby
 
-from harnesses.contract import ToolCall, ToolResult, Turn
+from harnesses.contract import Image, ToolCall, ToolResult, Turn
+from threads.enclosures import Enclosure
 from threads.models import Call, CallStatus, Cell, CellStatus
 
 NO_RESULT = "Error: the call was interrupted, and its outcome is unknown."
@@ -13,21 +14,25 @@ NO_RESULT = "Error: the call was interrupted, and its outcome is unknown."
 def witness(cell: Cell) -> str:
     """The SHA-256 of `turns`. There is none for a cell that says nothing or is not finished."""
     said = [
-        [turn.role, turn.text]
-        + [[c.id, c.name, c.arguments, r.succeeded, r.text] for c, r in turn.calls]
+        [turn.role, turn.text, *turn.images, *([turn.memo] if turn.memo else ())]
+        + [[c.id, c.name, c.arguments, r.succeeded, r.text, *r.images] for c, r in turn.calls]
         for turn in (turns(cell) if cell.status != CellStatus.STREAMING else ())
     ]
-    return hashlib.sha256(json.dumps(said).encode()).hexdigest() if said else ""
+    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest() if said else ""
 
 
 def turns(cell: Cell) -> list[Turn]:
     if cell.role == "user":
-        parts = [f"<node path={json.dumps(p)}>\n{text}\n</node>" for p, text in cell.enclosures]
+        parts = [f"<node path={json.dumps(p)}>\n{text}\n</node>" for p, text, *_ in cell.enclosures]
         text = "\n\n".join(filter(None, [*parts, cell.text]))
-        return [Turn("user", text)] if text.strip() else []
+        images = [Image(*i) for row in cell.enclosures for i in Enclosure(*row).images]
+        return [Turn("user", text, images=images)] if text.strip() else []
     steps, start = [], 0
-    for (_, end), calls in groupby(cell.calls, lambda call: (call.step, call.text_end)):
-        steps.append(Turn("assistant", cell.text[start:end], [_exchange(call) for call in calls]))
+    own = (call for call in cell.calls if not call.is_about_attachments)
+    for (_, end), group in groupby(own, lambda call: (call.step, call.text_end)):
+        calls = list(group)
+        exchanges = [_exchange(call) for call in calls]
+        steps.append(Turn("assistant", cell.text[start:end], exchanges, memo=calls[0].memo))
         start = end
     closing = cell.text[start:]
     return [*steps, Turn("assistant", closing)] if closing.strip() else steps
@@ -38,5 +43,5 @@ def _exchange(call: Call) -> tuple[ToolCall, ToolResult]:
     result = NO_RESULT if call.result is None else call.result
     return (
         ToolCall(call.call_id, call.name, call.arguments),
-        ToolResult(call.status == CallStatus.SUCCESS, result),
+        ToolResult(call.status == CallStatus.SUCCESS, result, [Image(*i) for i in call.images]),
     )

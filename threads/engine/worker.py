@@ -15,7 +15,7 @@ from harnesses import registry
 from nodes.live import runtime
 from nodes.live.subscriptions import listen
 from nodes.patches import Json
-from threads.engine import leases, wakeups, watcher
+from threads.engine import delegation, leases, wakeups, watcher
 from threads.engine.executor import Round
 from threads.engine.ticks import Ticker
 from threads.engine.watcher import Lease
@@ -36,6 +36,7 @@ class RoundWorker:
         self._running: set[asyncio.Task[None]] = set()
         self._ticker = Ticker()
         self._woken = asyncio.Event()
+        self._to_collect = False  # A sub-thread may have come to rest.
         self._leased = threading.Event()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
@@ -69,6 +70,10 @@ class RoundWorker:
                 if time.monotonic() >= sweep_at:
                     sweep_at = time.monotonic() + SWEEP_SECONDS
                     await self._reconcile()
+                    self._to_collect = True
+                if self._to_collect:
+                    self._to_collect = False
+                    await runtime.write(delegation.collect)
                 await self._claim()
             except runtime.OUTAGE as error:
                 log.warning("Cannot claim rounds: %s", error)
@@ -100,6 +105,9 @@ class RoundWorker:
     def _forget(self, round: Round, task: asyncio.Task[None]) -> None:
         if round.claim.crashes or len(self._rounds) >= settings.MESH_MAX_ROUNDS:
             self._woken.set()  # It may have kept another round waiting.
+        if round.claim.thread.awaited_by:
+            self._to_collect = True
+            self._woken.set()
         self._running.discard(task)
         del self._rounds[round.lease]
 

@@ -8,7 +8,7 @@ from nodes.access import User
 from nodes.errors import BadInput
 from nodes.patches import Json
 from threads import operations, reading
-from threads.inputs import Done, DraftSubmission, FailedSubmission, Resubmission
+from threads.inputs import Decision, Undo, Done, DraftSubmission, FailedSubmission, Resubmission
 
 
 def _send(user: User, path: str, fields: Json) -> object:
@@ -39,6 +39,15 @@ def _stop(user: User, path: str, fields: Json) -> object:
     return operations.stop_thread(user, path)
 
 
+def _decide(user: User, path: str, fields: Json) -> None:
+    operations.decide_call(user, path, Decision.parse(fields))
+
+
+def _undo(user: User, path: str, fields: Json) -> None:
+    undo = Undo.parse(fields)
+    operations.undo_change(user, path, undo.message_id, undo.node)
+
+
 def _done(user: User, path: str, fields: Json) -> object:
     return operations.mark_thread_done(user, path, Done.parse(fields).done)
 
@@ -58,6 +67,8 @@ _COMMANDS: dict[str, Callable[[User, str, Json], object]] = {
     "retry": _retry,
     "delete": _delete,
     "stop": _stop,
+    "decide": _decide,
+    "undo": _undo,
     "done": _done,
     "record_failure": _record_failure,
 }

@@ -1,6 +1,7 @@
 """What one viewer's page is sent for a thread's changes: HTMX partials, and splices of text."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from nodes import patches
 from nodes.live.changes import Append, Change
@@ -9,7 +10,7 @@ from nodes.markdown.render import render
 from nodes.markdown.stream import MarkdownStream
 from nodes.patches import Json
 from threads.models import RUNNING, UNSETTLED, Status
-from threads.page import rendering
+from threads.page import calls, rendering
 
 
 class ThreadFrames:
@@ -22,11 +23,17 @@ class ThreadFrames:
 
     @staticmethod
     def everything(document: Json) -> str:
+        if element := document.get("element"):
+            return swap(element, "innerMorph", rendering.conversation(document))
         return (
             swap("header", "innerMorph", rendering.header(document))
             + swap("conversation", "innerMorph", rendering.conversation(document))
             + swap("activity", "innerMorph", rendering.activity(document))
         )
+
+    @property
+    def sub_threads(self) -> dict[str, str]:
+        return {k: path for each in self._open.values() for k, path in calls.sub_threads(each)}
 
     def can_show(self, change: Change) -> bool:
         """False for a cut, or a change to a settled message: those take a new snapshot."""
@@ -42,19 +49,20 @@ class ThreadFrames:
         messages = patch.pop("messages", {})
         for append in change.appends:
             self._write(append)
-            if append.id not in messages:  # Or else the whole message follows.
+            if _is_about_calls(messages.get(append.id, {})):  # Or else the whole message follows.
                 yield self._splice(append)
         if not change.patch:
             return
         before, self._thread = self._thread, patches.apply(self._thread, patch)
         html = "".join(self._message(key, fields) for key, fields in messages.items())
-        if _header(before) != _header(self._thread):
+        is_the_page = "element" not in before
+        if is_the_page and _header(before) != _header(self._thread):
             html += swap("header", "innerMorph", rendering.header(self._thread))
-        if _activity(before) != _activity(self._thread):
+        if is_the_page and _activity(before) != _activity(self._thread):
             html += swap("activity", "innerMorph", rendering.activity(self._thread))
         if html:
             yield html
-        if "composer" in patch:
+        if is_the_page and "composer" in patch:
             yield data(draft=self._thread["composer"])
 
     def _write(self, append: Append) -> None:
@@ -64,11 +72,13 @@ class ThreadFrames:
         message[append.field] = message[append.field][: append.offset] + append.text
 
     def _splice(self, append: Append) -> str:
-        key, text, frame = (append.id, append.field), append.text, {}
+        key, text, frame = (append.id, append.field), append.text, dict[str, int]()
         if key not in self._streams:
             markdown = rendering.answer_html if append.field == "text" else render
             self._streams[key] = MarkdownStream(markdown)
-            text, frame["anew"] = self._open[append.id][append.field], 1
+            message = self._open[append.id]
+            text = rendering.prose(message) if append.field == "text" else message["reasoning"]
+            frame["anew"] = 1
         splice = self._streams[key].add(text)
         if splice.open is not None:
             frame["open"] = splice.open
@@ -81,11 +91,34 @@ class ThreadFrames:
             self._open[key] = message
         for field in ("text", "reasoning"):
             self._streams.pop((key, field), None)
+        if before and _is_about_calls(fields):
+            return self._calls(before, message)
         html, element = rendering.message(message, self._thread), f"message-{key}"
         if before and "position" not in fields:
             return swap(element, "outerMorph", html)
-        place = swap("messages" if "position" in message else "queue", "beforeend", html)
+        holder = rendering.prefix(self._thread) + ("messages" if "position" in message else "queue")
+        place = swap(holder, "beforeend", html)
         return swap(element, "delete") + place if before else place
+
+    def _calls(self, before: Json, message: Json) -> str:
+        """Only those that changed, so that bytes grow with their number and no faster."""
+        context, html = rendering.context_of(message, self._thread), ""
+        for number, (old, new) in enumerate(zip_longest(before["tool_calls"], message["tool_calls"])):
+            if old is None:
+                html += swap(f"calls-{message['id']}", "beforeend", calls.call(context, number))
+            elif old != new:
+                html += swap(calls.element(message, number), "outerMorph", calls.call(context, number))
+        if before["updated_nodes"] != message["updated_nodes"]:
+            html += swap(f"changes-{message['id']}", "innerMorph", calls.changes(context))
+        return html
+
+
+def _is_about_calls(fields: Json) -> bool:
+    """Whether the rest of an open message looks the same after this patch."""
+    return all(
+        name in ("tool_calls", "updated_nodes", "model", "agent") or name.endswith("_tokens")
+        for name in fields
+    )
 
 
 def _header(thread: Json) -> tuple[object, ...]:
@@ -93,4 +126,4 @@ def _header(thread: Json) -> tuple[object, ...]:
 
 
 def _activity(thread: Json) -> tuple[object, ...]:
-    return thread["status"] in RUNNING, thread.get("requested_status"), thread.get("retry_at")
+    return thread["status"] in RUNNING, *map(thread.get, ("requested_status", "retry_at", "waiting_for"))

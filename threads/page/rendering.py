@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
+from nodes import paths
 from nodes.access import User
 from nodes.markdown.render import render
 from nodes.patches import Json
 from threads import reading, shapes
+from threads.agents import shipped
+from threads.page import calls
 from threads.models import RUNNING, CellStatus, Status
 from threads.summaries import split_summary
 
@@ -25,9 +29,22 @@ def answer_html(text: str, *, streaming: bool = True) -> str:
     return render(split_summary(text, streaming=streaming)[0])
 
 
-def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeString:
-    context: Json = {"message": message, "thread": thread}
-    context["read_only"] = read_only or not is_own(thread)
+def prose(message: Json) -> str:
+    """An answer's text, with a new paragraph wherever the model stopped to call tools."""
+    text = message["text"]
+    cuts = [0, *sorted({call["text_offset"] for call in message["tool_calls"]} - {0}), None]
+    return "\n\n".join(text[start:end] for start, end in pairwise(cuts))
+
+
+def context_of(message: Json, thread: Json, *, earlier: bool = False) -> Json:
+    """A thread that has an `element` is a sub-thread, shown there on its parent's page."""
+    own = is_own(thread)
+    context = {"message": message, "thread": thread, "own": own, "earlier": earlier}
+    return context | {"read_only": earlier or not own or "element" in thread}
+
+
+def message(message: Json, thread: Json, *, earlier: bool = False) -> SafeString:
+    context = context_of(message, thread, earlier=earlier)
     context["branches"] = [
         branch["id"]
         for branch in thread.get("branches", ())
@@ -36,11 +53,15 @@ def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeStri
     if message["role"] == "user":
         return render_to_string("chat/question.html", context)
     streaming = message["status"] == CellStatus.STREAMING
+    agent = paths.last(message.get("agent") or "")
     started = datetime.fromisoformat(message["started_at"])
     context |= {
-        "text": mark_safe(answer_html(message["text"], streaming=streaming)),
+        "text": mark_safe(answer_html(prose(message), streaming=streaming)),
         "reasoning": mark_safe(render(message["reasoning"])),
         "summary": split_summary(message["text"])[1],
+        "calls": calls.calls(context),
+        "changes": calls.changes(context),
+        "agent": "" if agent == shipped.DEFAULT else agent,
         "streaming": streaming,
         "clock": f"{started:%H:%M:%S}",
     }
@@ -49,11 +70,11 @@ def message(message: Json, thread: Json, *, read_only: bool = False) -> SafeStri
     return render_to_string("chat/answer.html", context)
 
 
-def messages(shown: Iterable[Json], thread: Json, *, read_only: bool = False) -> SafeString:
+def messages(shown: Iterable[Json], thread: Json, *, earlier: bool = False) -> SafeString:
     """Messages in order, after a link to those ahead of them."""
     shown = list(shown)
-    html = "".join(message(each, thread, read_only=read_only) for each in shown)
-    if shown and shown[0]["position"] and not read_only:
+    html = "".join(message(each, thread, earlier=earlier) for each in shown)
+    if shown and shown[0]["position"] and not (earlier or "element" in thread):
         link = {"thread": thread, "before": shown[0]["position"]}
         html = render_to_string("chat/earlier.html", link) + html
     return mark_safe(html)
@@ -64,7 +85,12 @@ def conversation(document: Json) -> SafeString:
     placed = (each for each in everything if each["position"] is not None)
     queued = (message(each, document) for each in everything if each["position"] is None)
     parts = {"messages": messages(placed, document), "queue": mark_safe("".join(queued))}
-    return render_to_string("chat/conversation.html", parts)
+    return render_to_string("chat/conversation.html", parts | {"prefix": prefix(document)})
+
+
+def prefix(thread: Json) -> str:
+    """Of the ids of the elements that hold its messages."""
+    return f"{thread['element']}-" if "element" in thread else ""
 
 
 def header(thread: Json) -> SafeString:

@@ -1,7 +1,7 @@
 """The chat page's WebSocket. It watches one thread, or the composer of a chat not yet begun."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 
 from django.template.loader import render_to_string
@@ -91,27 +91,51 @@ class ChatSocket(PageSocket):
             await self.send(swap("threads", "innerMorph", threads))
 
     async def _follow_thread(self, thread: Thread, shown_version: object) -> None:
+        await self._relay(thread, shown_version, {})
+        await self._gone()
+
+    async def _follow_sub_thread(self, element: str, path: str) -> None:
+        with suppress(Refusal):
+            thread = await self.read(partial(reading.find, self.user, path))
+            await self._relay(thread, None, {"element": element})
+
+    async def _relay(self, thread: Thread, shown_version: object, place: Json) -> None:
+        """Show a thread's changes, and its running sub-threads', for as long as it can be read."""
         while True:
-            async with aclosing(audience.watch(self.user, thread, rendering.WINDOW)) as stream:
-                async for news in stream:
-                    if isinstance(news, Snapshot):
-                        frames = ThreadFrames(news.document)
-                        if news.version != shown_version:
-                            await self._show(news.document)
-                        shown_version = None
-                    elif news and not frames.can_show(news):
-                        break
-                    elif news:
-                        for frame in frames.show(news):
-                            await self.send(frame)
-                else:
-                    return await self._gone()
+            following: set[str] = set()
+            try:
+                async with aclosing(audience.watch(self.user, thread, rendering.WINDOW)) as stream:
+                    async for news in stream:
+                        if isinstance(news, Snapshot):
+                            frames = ThreadFrames(news.document | place)
+                            if news.version != shown_version:
+                                await self._show(news.document | place)
+                            shown_version = None
+                        elif news and not frames.can_show(news):
+                            break
+                        elif news:
+                            for frame in frames.show(news):
+                                await self.send(frame)
+                        if isinstance(news, Snapshot) or (news and news.patch):
+                            following = self._follow_only(frames.sub_threads, following)
+                    else:
+                        return
+            finally:
+                self._follow_only({}, following)
+
+    def _follow_only(self, sub_threads: dict[str, str], following: set[str]) -> set[str]:
+        for element in following - sub_threads.keys():
+            self.cancel(element)
+        for element in sub_threads.keys() - following:
+            self.run(element, self._follow_sub_thread(element, sub_threads[element]))
+        return set(sub_threads)
 
     async def _show(self, thread: Json) -> None:
-        if thread["path"] != self._path:  # Its folder was moved.
+        is_the_page = "element" not in thread
+        if is_the_page and thread["path"] != self._path:  # Its folder was moved.
             await self._show_address(thread["path"], thread["name"])
         await self.send(ThreadFrames.everything(thread))
-        if "composer" in thread:
+        if is_the_page and "composer" in thread:
             await self.send(data(draft=thread["composer"]))
 
     async def _show_address(self, path: str, name: str) -> None:

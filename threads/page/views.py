@@ -1,16 +1,17 @@
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from harnesses.providers.offers import choices
+from nodes.errors import NotFound
 from nodes.pages.views import user_of
 from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, shapes
 from threads.changes import placing
-from threads.page import rendering
+from threads.page import calls, rendering
 from threads.page.rendering import WINDOW
 
 
@@ -55,6 +56,39 @@ def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpRespon
 
 @never_cache
 @login_required
+def sub_thread(request: HttpRequest, path: str) -> HttpResponse:
+    user = user_of(request)
+    thread = reading.find(user, path)
+    document = audience.snapshot(user, thread, WINDOW) | {"element": f"sub-{thread.pk}"}
+    return HttpResponse(rendering.conversation(document))
+
+
+@never_cache
+@login_required
+def call(request: HttpRequest, path: str, message_id: str, number: int) -> HttpResponse:
+    user = user_of(request)
+    thread = reading.find(user, path)
+    message = shapes.message(reading.message(thread, message_id), whole=True)
+    if number >= len(message["tool_calls"]):
+        raise Http404
+    shape = audience.as_seen_by(user, thread, shapes.thread(thread))
+    return HttpResponse(calls.call(rendering.context_of(message, shape), number))
+
+
+@never_cache
+@login_required
+def change(request: HttpRequest, path: str, message_id: str, node_id: int) -> HttpResponse:
+    user = user_of(request)
+    changed = reading.change(reading.message(reading.find(user, path), message_id), node_id)
+    try:
+        context = reading.diff(user, changed)
+    except NotFound as gone:
+        context = {"problem": str(gone)}
+    return render(request, "chat/diff.html", context)
+
+
+@never_cache
+@login_required
 def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
     user = user_of(request)
     if request.method == "POST":
@@ -65,7 +99,7 @@ def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
     context = {
         "thread": shape,
         "threads": rendering.thread_list(user, thread.path),
-        "messages": rendering.messages(map(shapes.message, cells), shape, read_only=True),
+        "messages": rendering.messages(map(shapes.message, cells), shape, earlier=True),
     }
     return render(request, "chat/branch.html", context)
 

@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from harnesses.contract import ToolCall, ToolResult
+from harnesses.contract import Step, ToolCall, ToolResult
 from nodes import paths
 from nodes.errors import BadInput
 from tests.threads.engine.inside import WORKER, answer, claim, crash, start, submit
@@ -29,7 +29,7 @@ def test_a_round_on_2000_messages_makes_as_many_queries_as_on_2(alice):
     threads = []
     for _ in range(3):
         threads.append(start(alice, "one"))
-        answer(ToolCall("a", "get", "{}"), ToolResult("a", True, "Found."), "Answer.")
+        answer(Step([ToolCall("a", "get", "{}")]), "Answer.")
     warm_up, short, long = threads
     with transaction.atomic(), editing(reading.find(alice, long.path, to_change=True)) as edit:
         for number in range(1998):

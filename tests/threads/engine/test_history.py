@@ -7,7 +7,7 @@ import pytest
 from django.db import DatabaseError, OperationalError
 
 from bench.rig.processes import until
-from harnesses.contract import ToolCall, ToolResult
+from harnesses.contract import Step, ToolCall, ToolResult
 from nodes import operations as nodes
 from tests.providers.scripted import call, stream, words
 from tests.threads.engine.inside import answer, messages, start, state, submit
@@ -100,7 +100,7 @@ def test_history_holds_tool_calls_and_their_results_in_order(api, provider):
 def test_a_witness_covers_all_that_the_model_gets(alice):
     nodes.put(alice, "alice/Plan", nodes.NodeFields(node_type="Markdown", content={"text": "May"}))
     thread = start(alice, "one", attachments=["alice/Plan"])
-    answer("Looking.", ToolCall("a", "get", "{}"), ToolResult("a", True, "Found."), "Done.")
+    answer("Looking.", Step([ToolCall("a", "check_inbox", "{}")]), "Done.")
     question, reply = thread.cells.order_by("position")
     changes = [
         (question, question, {"text": "two", "enclosures": [["alice/Plan", "June"]]}),

@@ -20,13 +20,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from harnesses.contract import ToolCall, ToolResult
+from harnesses.contract import Step, ToolCall, ToolResult
 from nodes import patches
 from nodes.errors import Conflict
 from nodes.live.changes import Append
 from tests.threads.engine import inside
 from threads import operations, reading
-from threads.changes.edits import Fenced
+from threads.changes.edits import Fenced, under_lease
 from threads.engine import journal, leases, settling, ticks, watchdog
 from threads.engine.outcome import Ending
 from threads.engine.unsaved import Unsaved
@@ -184,7 +184,7 @@ class Engine(RuleBasedStateMachine):
             assert self.live is None
             cell = claimed.cell
             assert cell.text == self.finished_steps.get(cell.pk, "")
-            self.live = Writer(claimed, Unsaved(cell, claimed.replaces), cell.text, cell.steps)
+            self.live = Writer(claimed, Unsaved(cell, claimed.replaces), cell.text, journal.unfinished(cell))
             self.writers.append(self.live)
 
     @rule(steps=work)
@@ -220,14 +220,14 @@ class Engine(RuleBasedStateMachine):
                         unsaved.confirm(appends)
             elif step == "call":
                 call = ToolCall(next(self.ids), "search", "{}")
-                appends, writer.steps = unsaved.appends(even_if_empty=True), writer.steps + 1
-                journal.record_call(*lease, call, writer.steps, appends, {})
-                unsaved.confirm(appends)
-                writer.open_calls.append(call.id)
+                appends = unsaved.appends(even_if_empty=True)
+                writer.open_calls += journal.record_step(*lease, Step([call]), appends, {})
+                unsaved.end_step(appends)
                 self.finished_steps[writer.claim.cell.pk] = writer.text
             elif step == "results":
                 while writer.open_calls:
-                    journal.record_result(*lease, ToolResult(writer.open_calls.pop(), True, "ok"))
+                    with under_lease(*lease) as edit:
+                        journal.finish(edit, writer.open_calls.pop().pk, ToolResult(True, "ok"))
             else:
                 unsaved.add("text", step)
                 writer.text += step
@@ -248,7 +248,7 @@ class Engine(RuleBasedStateMachine):
             late = [Append(claimed.cell.message_id, "text", 0, "late")]
             assert ticks.store({claimed.lease: late}) == {}
             with pytest.raises(Fenced):
-                journal.record_call(*claimed.lease, ToolCall("late", "search", "{}"), 9, late, {})
+                journal.record_step(*claimed.lease, Step([ToolCall("late", "get", "")]), late, {})
             with pytest.raises(Fenced):
                 settling.settle(*claimed.lease, Ending(), late, {})
 

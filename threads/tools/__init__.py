@@ -1,0 +1,1 @@
+"""The tools that agents call. `engine.calls` runs them, through the journal."""
