@@ -1,6 +1,5 @@
 """Threads and messages as the API, the live stream and the page's templates see them."""
 
-import json
 import math
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from harnesses.contract import Step, End, Text, ToolCall, ToolResult
+from harnesses.contract import End, Step, Text, ToolCall
 from nodes.live.changes import Append
 from nodes.tasks import compact_index
 from tests.threads.engine.inside import answer, claim, start, submit, unwritable_answers

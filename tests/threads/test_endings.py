@@ -2,15 +2,12 @@
 
 import pytest
 
-from threads.changes.edits import under_lease
-from threads.engine import journal, settling
-from threads.engine.outcome import Ending
-from harnesses.contract import Step, End, Fault, ToolCall, ToolResult, Usage
+from harnesses.contract import End, Fault, Step, ToolCall, ToolResult, Usage
 from nodes.live.changes import Append
 from tests.providers.scripted import PARTIAL, Gate, call, refusal, stream, tokens, words
 from tests.threads.engine.inside import answer, claim, crash, messages, run, start, state
 from threads import operations
-from threads.changes.edits import Fenced
+from threads.changes.edits import Fenced, under_lease
 from threads.engine import journal, settling, ticks
 from threads.engine.outcome import Ending
 

@@ -5,7 +5,16 @@ from nodes.operations import NodeFields
 from threads.agents.schemas import AGENT, ANY, TOOL_NAMES, Agent, ToolName
 
 DEFAULT = "Assistant"
-_WRITING: list[ToolName] = ["search", "get", "create", "patch", "edit_content", "move", "copy", "delete"]
+_WRITING: list[ToolName] = [
+    "search",
+    "get",
+    "create",
+    "patch",
+    "edit_content",
+    "move",
+    "copy",
+    "delete",
+]
 
 AGENTS = {
     DEFAULT: Agent(

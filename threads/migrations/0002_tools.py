@@ -5,113 +5,146 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('nodes', '0004_files'),
-        ('threads', '0001_initial'),
+        ("nodes", "0004_files"),
+        ("threads", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='LongResult',
+            name="LongResult",
             fields=[
-                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='threads.call')),
-                ('text', models.TextField()),
+                (
+                    "call",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="threads.call",
+                    ),
+                ),
+                ("text", models.TextField()),
             ],
         ),
         migrations.CreateModel(
-            name='Source',
+            name="Source",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('node', models.BigIntegerField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("node", models.BigIntegerField()),
             ],
         ),
         migrations.AddField(
-            model_name='call',
-            name='approved',
+            model_name="call",
+            name="approved",
             field=models.BooleanField(null=True),
         ),
         migrations.AddField(
-            model_name='call',
-            name='changes',
+            model_name="call",
+            name="changes",
             field=models.JSONField(default=list),
         ),
         migrations.AddField(
-            model_name='call',
-            name='delegation',
+            model_name="call",
+            name="delegation",
             field=models.TextField(blank=True),
         ),
         migrations.AddField(
-            model_name='call',
-            name='images',
+            model_name="call",
+            name="images",
             field=models.JSONField(default=list),
         ),
         migrations.AddField(
-            model_name='call',
-            name='memo',
+            model_name="call",
+            name="memo",
             field=models.JSONField(null=True),
         ),
         migrations.AddField(
-            model_name='call',
-            name='question',
+            model_name="call",
+            name="question",
             field=models.TextField(blank=True),
         ),
         migrations.AddField(
-            model_name='cell',
-            name='cache_read_tokens',
+            model_name="cell",
+            name="cache_read_tokens",
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
-            model_name='cell',
-            name='cache_write_tokens',
+            model_name="cell",
+            name="cache_write_tokens",
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
-            model_name='cell',
-            name='notice',
+            model_name="cell",
+            name="notice",
             field=models.TextField(blank=True),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='awaited_by',
+            model_name="thread",
+            name="awaited_by",
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='depth',
+            model_name="thread",
+            name="depth",
             field=models.SmallIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='parent',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='sub_threads', to='threads.cell'),
+            model_name="thread",
+            name="parent",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="sub_threads",
+                to="threads.cell",
+            ),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='root',
+            model_name="thread",
+            name="root",
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='unvetted',
+            model_name="thread",
+            name="unvetted",
             field=models.JSONField(default=list),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='waiting',
-            field=models.CharField(blank=True, choices=[('approval', 'Approval'), ('sub_threads', 'Sub Threads')], max_length=16),
+            model_name="thread",
+            name="waiting",
+            field=models.CharField(
+                blank=True,
+                choices=[("approval", "Approval"), ("sub_threads", "Sub Threads")],
+                max_length=16,
+            ),
         ),
         migrations.AddIndex(
-            model_name='thread',
-            index=models.Index(condition=models.Q(('awaited_by__isnull', False)), fields=['node'], name='thread_awaited'),
+            model_name="thread",
+            index=models.Index(
+                condition=models.Q(("awaited_by__isnull", False)),
+                fields=["node"],
+                name="thread_awaited",
+            ),
         ),
         migrations.AddField(
-            model_name='source',
-            name='thread',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='threads.thread'),
+            model_name="source",
+            name="thread",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="threads.thread",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='source',
-            constraint=models.UniqueConstraint(models.F('thread'), models.F('node'), name='source_once'),
+            model_name="source",
+            constraint=models.UniqueConstraint(
+                models.F("thread"), models.F("node"), name="source_once"
+            ),
         ),
     ]

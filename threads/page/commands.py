@@ -8,7 +8,7 @@ from nodes.access import User
 from nodes.errors import BadInput
 from nodes.patches import Json
 from threads import operations, reading
-from threads.inputs import Decision, Undo, Done, DraftSubmission, FailedSubmission, Resubmission
+from threads.inputs import Decision, Done, DraftSubmission, FailedSubmission, Resubmission, Undo
 
 
 def _send(user: User, path: str, fields: Json) -> object:

@@ -103,11 +103,15 @@ class ThreadFrames:
     def _calls(self, before: Json, message: Json) -> str:
         """Only those that changed, so that bytes grow with their number and no faster."""
         context, html = rendering.context_of(message, self._thread), ""
-        for number, (old, new) in enumerate(zip_longest(before["tool_calls"], message["tool_calls"])):
+        for number, (old, new) in enumerate(
+            zip_longest(before["tool_calls"], message["tool_calls"])
+        ):
             if old is None:
                 html += swap(f"calls-{message['id']}", "beforeend", calls.call(context, number))
             elif old != new:
-                html += swap(calls.element(message, number), "outerMorph", calls.call(context, number))
+                html += swap(
+                    calls.element(message, number), "outerMorph", calls.call(context, number)
+                )
         if before["updated_nodes"] != message["updated_nodes"]:
             html += swap(f"changes-{message['id']}", "innerMorph", calls.changes(context))
         return html
@@ -126,4 +130,6 @@ def _header(thread: Json) -> tuple[object, ...]:
 
 
 def _activity(thread: Json) -> tuple[object, ...]:
-    return thread["status"] in RUNNING, *map(thread.get, ("requested_status", "retry_at", "waiting_for"))
+    return thread["status"] in RUNNING, *map(
+        thread.get, ("requested_status", "retry_at", "waiting_for")
+    )

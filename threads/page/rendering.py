@@ -13,8 +13,8 @@ from nodes.markdown.render import render
 from nodes.patches import Json
 from threads import reading, shapes
 from threads.agents import shipped
-from threads.page import calls
 from threads.models import RUNNING, CellStatus, Status
+from threads.page import calls
 from threads.summaries import split_summary
 
 WINDOW = 50  # Messages, and threads in the list, that load at a time.

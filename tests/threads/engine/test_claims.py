@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from harnesses.contract import Step, ToolCall, ToolResult
+from harnesses.contract import Step, ToolCall
 from nodes import paths
 from nodes.errors import BadInput
 from tests.threads.engine.inside import WORKER, answer, claim, crash, start, submit

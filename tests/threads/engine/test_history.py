@@ -7,7 +7,7 @@ import pytest
 from django.db import DatabaseError, OperationalError
 
 from bench.rig.processes import until
-from harnesses.contract import Step, ToolCall, ToolResult
+from harnesses.contract import Step, ToolCall
 from nodes import operations as nodes
 from tests.providers.scripted import call, stream, words
 from tests.threads.engine.inside import answer, messages, start, state, submit

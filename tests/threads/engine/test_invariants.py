@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, nullcontext, suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
 from unittest import mock
@@ -66,8 +66,7 @@ class Writer:
     claim: Claim
     unsaved: Unsaved
     text: str
-    steps: int
-    open_calls: list[str] = field(default_factory=list)
+    open_calls: list
 
 
 class Engine(RuleBasedStateMachine):
@@ -184,7 +183,9 @@ class Engine(RuleBasedStateMachine):
             assert self.live is None
             cell = claimed.cell
             assert cell.text == self.finished_steps.get(cell.pk, "")
-            self.live = Writer(claimed, Unsaved(cell, claimed.replaces), cell.text, journal.unfinished(cell))
+            self.live = Writer(
+                claimed, Unsaved(cell, claimed.replaces), cell.text, journal.unfinished(cell)
+            )
             self.writers.append(self.live)
 
     @rule(steps=work)
