@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.clients import Api, Chat
+from tests.threads.tools.steps import calling, use
 
 SECRET = "heliotrope"  # In what readers may see.
 OWNERS = "marzipan"  # In a draft, a queued message and an earlier branch.
@@ -81,6 +82,11 @@ def copy(api, world):
     return Chat(api, response.json()["path"]).messages if response.is_success else ""
 
 
+def copy_tool(api, world):
+    use(api, "copy", path=f"{world.space}/Folder", to=f"{api.name}/Taken")
+    return api.get(f"/nodes?q=path:{api.name}/Taken scope:subtree").text
+
+
 WAYS = {
     "node": lambda api, w: api.get(f"/nodes/{w.document}").text,
     "node page": lambda api, w: api.page(f"/workspace/{w.document}").text,
@@ -98,6 +104,14 @@ WAYS = {
     "chat events": lambda api, w: first_event(api, f"/threads/{w.chat.path}/-/events"),
     "attachment": attachment,
     "copy": copy,
+    "reference": lambda api, w: api.ask(f"@{w.document}").texts,
+    "get tool": lambda api, w: use(api, "get", path=w.document),
+    "get tool on a chat": lambda api, w: use(api, "get", path=w.chat.path),
+    "search tool": lambda api, w: use(api, "search", query=f"New path:{w.space} scope:subtree"),
+    "copy tool": copy_tool,
+    "sub-thread": lambda api, w: use(
+        api, "delegate_to_agent", agent="Researcher", task=calling("get", path=w.document)
+    ),
 }
 
 
@@ -143,6 +157,8 @@ def test_only_the_owner_changes_a_thread_and_only_editors_a_document(visitor, wo
     edit = visitor.patch(f"/nodes/{world.document}", json={"name": visitor.role})
 
     assert {response.status_code for response in changes} == {refused}
+    by_tool = use(visitor, "patch", path=world.document, content={"by": visitor.role})
+    assert (by_tool["status"] == "success") == edit.is_success
     assert edit.status_code == (200 if visitor.role in ("editor", "admin") else refused)
 
 

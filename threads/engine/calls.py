@@ -141,7 +141,7 @@ class Caller:
             cell = reading.response(edit.thread)
             if edit.thread.inputs != inputs:
                 watcher.split(edit, cell)
-            elif cell.agent == agent:
+            elif cell.agent == agent and not journal.unfinished(cell):
                 return cell
             journal.release(edit, to_wait=False)  # The next claim reads its agent and history anew.
         return None

@@ -30,7 +30,7 @@ def test_b28_the_parent_holds_one_entry_with_its_childs_summary(api, provider):
     assert (made["status"], made["result"]) == ("success", "In brief.")
     assert child.path.startswith(f"{chat.path}/{chat.answer['id']}/")
     assert (child.answer["agent"], child.thread["parent"]) == ("Researcher", chat.path)
-    assert provider.history(task)[-1:] == provider.history(task)[:1]
+    assert len(provider.requests(task)[1]["body"]["messages"]) == 2  # None of the parent's history.
     assert [thread["path"] for thread in api.get("/threads").json()["results"]] == [chat.path]
     assert [each["thread"] for each in api.notifications] == [chat.path]
 
