@@ -137,6 +137,7 @@ def whole(cells: Iterable[Cell]) -> list[Cell]:
     cells = list(cells)
     prefetch_related_objects([cell for cell in cells if cell.steps], "journal")
     for cell in cells:
+        cell.calls = cell.calls  # Now, since whoever uses them may be on the event loop.
         if cell.status == CellStatus.STREAMING:
             cell.text, cell.reasoning = written(cell)
     return cells

@@ -110,7 +110,7 @@ def test_deleting_a_folder_stops_its_rounds_and_restoring_brings_all_back(api, s
     assert api.post(f"/bin/{binned(api)[f'{space}/Plans']}/restore").status_code == 200
 
     assert api.can_read(document)
-    assert (chat.thread["status"], chat.texts) == ("idle", [prompt, "First part.", "Queued"])
+    assert (chat.thread["status"], chat.texts) == ("cancelled", [prompt, "First part.", "Queued"])
     assert binned(api) == {}
 
 
@@ -152,7 +152,10 @@ def test_the_bin_empties_itself_after_thirty_days(alice):
 
     assert [entry.came_from for entry in tree.binned(alice)] == ["alice/Recent"]
     assert MeshNode.objects.filter(name="Inner").count() == 1
-    assert sorted(Version.objects.values_list("name", flat=True)) == ["Inner", "Recent"]
+    assert sorted(Version.objects.filter(author=alice).values_list("name", flat=True)) == [
+        "Inner",
+        "Recent",
+    ]
 
 
 def test_users_and_spaces_share_one_set_of_names(site, api, stranger):

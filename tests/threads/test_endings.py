@@ -151,7 +151,7 @@ def test_a_late_write_cannot_change_an_ended_round(alice, ending):
 
     assert ticks.store({ended.lease: [Append(ended.cell.message_id, "text", 0, "Late.")]}) == {}
     with pytest.raises(Fenced):
-        journal.record_call(*ended.lease, SEARCH, 1, [], {})
+        journal.record_step(*ended.lease, Step([SEARCH]), [], {})
     with pytest.raises(Fenced):
         settling.settle(*ended.lease, Ending(stopped=True), [], {})
     operations.stop_thread(alice, thread.path)

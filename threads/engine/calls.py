@@ -138,10 +138,10 @@ class Caller:
         for call in steering:
             self._perform(call)
         with under_lease(*self._lease) as edit:
-            cell = reading.response(edit.thread)
+            [cell] = reading.whole([reading.response(edit.thread)])
             if edit.thread.inputs != inputs:
                 watcher.split(edit, cell)
-            elif cell.agent == agent and not journal.unfinished(cell):
+            elif cell.agent == agent:
                 return cell
             journal.release(edit, to_wait=False)  # The next claim reads its agent and history anew.
         return None

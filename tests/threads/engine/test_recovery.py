@@ -110,7 +110,7 @@ def test_a_stop_that_the_worker_never_heard_is_honoured(own_site, provider):
 
     site.workers[0].kill()
     # Not through the API, which in embedded mode has died with the worker.
-    stop = f"stop_thread(User.objects.get(), {chat.path!r})"
+    stop = f"stop_thread(User.objects.get(is_active=True), {chat.path!r})"
     site.manage("shell", "-c", f"from threads.operations import stop_thread; {stop}")
     restart(site, site.workers[0])
 
