@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,6 +35,13 @@ def positive(name: str, default: float) -> float:
     if not 0 < value < 10**9:
         raise ImproperlyConfigured(f"{name} must be a number above 0.")
     return value
+
+
+def address(name: str) -> str:
+    form = r"https?://([^/]*@)?([\w.-]+|\[[\w:.]+\])(:\d+)?([/?]|$)"
+    if text(name) and not re.match(form, text(name)):
+        raise ImproperlyConfigured(f"{name} must be an address such as http://127.0.0.1:11434/v1.")
+    return text(name)
 
 
 def postgresql(name: str) -> dict[str, Any]:
@@ -112,9 +120,9 @@ else:
 
 # Models and rounds
 
-OPENAI_BASE_URL = text("OPENAI_BASE_URL")
+OPENAI_BASE_URL = address("OPENAI_BASE_URL")
 OPENAI_API_KEY = text("OPENAI_API_KEY")
-ANTHROPIC_BASE_URL = text("ANTHROPIC_BASE_URL")
+ANTHROPIC_BASE_URL = address("ANTHROPIC_BASE_URL")
 ANTHROPIC_API_KEY = text("ANTHROPIC_API_KEY")
 MESH_MODEL = text("MESH_MODEL")
 MESH_MAX_ROUNDS = math.ceil(positive("MESH_MAX_ROUNDS", 2000))

@@ -3,16 +3,20 @@
 Those that must reach inside use `alice`, whose operations run in the test process.
 """
 
+import os
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
-from bench.rig.site import Site
+from bench.rig.processes import Process, free_port
+from bench.rig.site import ROOT, Site
 from tests.clients import Api
-from tests.plugin import CHROMIUM
+from tests.plugin import CHROMIUM, MODEL_CACHE
 from tests.providers.server import ScriptedServer
 from tests.tabs import Tab
 
@@ -32,6 +36,19 @@ def provider():
     server = ScriptedServer()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="module")
+def llama_cpp(tmp_path_factory):
+    """The address of llama.cpp, serving the small real model."""
+    port, log = free_port(), tmp_path_factory.mktemp("model") / "model.log"
+    script = [ROOT / "tests/providers/small_model.py", "--port", str(port), "--cache", MODEL_CACHE]
+    model = Process([Path(sys.executable).with_name("uv"), "run", *script], log, os.environ)
+    try:
+        model.wait_until(lambda: "ready:" in model.output)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        model.stop()
 
 
 @pytest.fixture(scope="session")

@@ -90,6 +90,7 @@ def test_createtoken_works_while_the_site_runs(site, api):
         ({"DATABASE_URL": "postgresql://127.0.0.1/x", "REDIS_URL": "redis://"}, "MESH_SECRET_KEY"),
         ({"MESH_STALL_SECONDS": "soon"}, "MESH_STALL_SECONDS"),
         ({"MESH_PUBLIC_URL": "chat.example.com"}, "MESH_PUBLIC_URL"),
+        ({"OPENAI_BASE_URL": "localhost:11434"}, "OPENAI_BASE_URL"),
     ],
 )
 def test_a_wrong_setting_names_itself(env, named):

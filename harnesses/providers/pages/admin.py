@@ -62,7 +62,7 @@ class ProviderForm(forms.ModelForm[Provider]):
 @admin.register(Provider)
 class ProviderAdmin(admin.ModelAdmin[Provider]):
     form = ProviderForm
-    list_display = ["name", "api", "base_url", "is_default", "model_count", "own_keys", "state"]
+    list_display = ["name", "api", "base_url", "default", "model_count", "own_keys", "state"]
     ordering = ["pk"]
     actions = ["test"]
 
@@ -85,6 +85,10 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """A filter in the URL would reveal a sealed key bit by bit."""
         raise BadInput("Providers cannot be filtered.")
+
+    @admin.display(description=_("Default provider"))
+    def default(self, row: Provider) -> str:
+        return "✓" if [row] == [offer.row for offer in offers()[:1]] else ""
 
     @admin.display(description=_("Models"))
     def model_count(self, row: Provider) -> int:

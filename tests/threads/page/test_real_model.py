@@ -1,18 +1,13 @@
 """The main job, with llama.cpp serving a real model. Cluster mode has two webs and two workers."""
 
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from bench.rig.processes import Process, free_port
-from bench.rig.site import ROOT, Site
+from bench.rig.site import Site
 from nodes.markdown.render import render
 from tests.clients import Api
-from tests.plugin import MODEL_CACHE
 
 pytestmark = pytest.mark.needs("model")
 
@@ -22,17 +17,9 @@ STREAMING = "article[data-status=streaming] [data-message-text]"
 
 
 @pytest.fixture(scope="module")
-def real_site(mode, tmp_path_factory):
-    port, log = free_port(), tmp_path_factory.mktemp("model") / "model.log"
-    script = [ROOT / "tests/providers/small_model.py", "--port", str(port), "--cache", MODEL_CACHE]
-    model = Process([Path(sys.executable).with_name("uv"), "run", *script], log, os.environ)
-    try:
-        model.wait_until(lambda: "ready:" in model.output)
-        env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1"}
-        with Site(mode, env, webs=2, workers=2) as site:
-            yield site
-    finally:
-        model.stop()
+def real_site(mode, llama_cpp):
+    with Site(mode, {"OPENAI_BASE_URL": f"{llama_cpp}/v1"}, webs=2, workers=2) as site:
+        yield site
 
 
 @pytest.fixture
