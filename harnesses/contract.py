@@ -53,7 +53,10 @@ class Working:
 
 @dataclass(frozen=True, slots=True)
 class Retract:
-    """Takes back the text and reasoning since the last `Step`, ahead of another try."""
+    """Takes back the text and reasoning since the last `Step`, ahead of another try.
+
+    They stay if the run fails with nothing in their place.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import random
-from collections.abc import AsyncGenerator, Iterator, Set
+from collections.abc import AsyncGenerator, Set
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from harnesses.contract import (
     Text,
     ToolCall,
     Usage,
+    Working,
 )
 from harnesses.models import Api
 from harnesses.providers import tidying
@@ -67,34 +68,25 @@ class Model:
         """Yield one step's events. Raises `Failure` unless the provider says that it finished."""
         yield Usage(self._name)
         waits, guesses = iter(RETRY_SECONDS), Guesses(self._quirks)
-        shown = False
         while True:
-            # A failed try's text stays until there is other text, in case no try gives any.
-            stale, request = shown, self._request(task, guesses.quirks)
+            request, spoke = self._request(task, guesses.quirks), False
             reply = request.reply(self._name)
             try:
                 async with aclosing(reply.read(self._connection, request)) as events:
                     async for event in events:
-                        if (stale or not shown) and isinstance(event, Text | Reasoning):
-                            if stale:
-                                yield Retract()
-                            stale, shown = False, True
+                        if not spoke and isinstance(event, Text | Reasoning | Working):
+                            spoke = True
+                            for notice in self._adopt(guesses.quirks, task):
+                                yield notice
                         yield event
                 break
             except Failure as failure:
-                if guesses.explain(failure, partial(self._request, task)):
-                    continue
-                if (wait := _wait(failure.end, next(waits, None))) is None:
-                    raise
-                await asyncio.sleep(wait)
-        if stale:
-            yield Retract()
-        if guesses.quirks != self._quirks:  # Only an answer proves them right.
-            self._quirks, _learned[self._origin] = guesses.quirks, guesses.quirks - OF_ONE_RUN
-        for notice in self._notices(task):
-            if notice not in self._told:
-                self._told.append(notice)
-                yield notice
+                if not guesses.explain(failure, partial(self._request, task)):
+                    if (wait := _wait(failure.end, next(waits, None))) is None:
+                        raise
+                    await asyncio.sleep(wait)
+            if spoke:
+                yield Retract()
         if reply.calls:
             yield self._step(task, reply)
 
@@ -114,13 +106,16 @@ class Model:
             return openai_responses.request(self._name, task, quirks)
         return openai_chat.request(self._name, task, quirks)
 
-    def _notices(self, task: Task) -> Iterator[Notice]:
-        if task.tools and Quirk.NO_TOOLS in self._quirks:
-            yield NO_TOOLS
-        if self._quirks & BLIND and any(
-            turn.images or any(result.images for _, result in turn.calls) for turn in task.history
-        ):
-            yield NO_IMAGES
+    def _adopt(self, quirks: Set[Quirk], task: Task) -> list[Notice]:
+        """Keep the quirks that an answer has proved. Returns what the user has yet to be told."""
+        if quirks != self._quirks:
+            self._quirks, _learned[self._origin] = quirks, quirks - OF_ONE_RUN
+        images = (t.images or any(result.images for _, result in t.calls) for t in task.history)
+        due = [NO_TOOLS] if Quirk.NO_TOOLS in quirks and task.tools else []
+        due += [NO_IMAGES] if quirks & BLIND and any(images) else []
+        news = [notice for notice in due if notice not in self._told]
+        self._told += news
+        return news
 
     def _step(self, task: Task, reply: Reply) -> Step:
         names = {tidying.tool_name(tool.name): tool.name for tool in task.tools}

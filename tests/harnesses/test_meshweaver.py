@@ -5,9 +5,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.rig.processes import free_port, until
+from bench.rig.site import Site
 from harnesses.contract import Reasoning, Text
 from harnesses.providers.wires.think_tags import ThinkTags
-from tests.providers.scripted import CASES, DONE, Reply, delta, pieces, refusal, stream, tokens
+from tests.clients import Api
+from tests.providers.scripted import (
+    CASES,
+    DONE,
+    Reply,
+    call,
+    delta,
+    pieces,
+    refusal,
+    stream,
+    tokens,
+)
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"stall"}))
@@ -123,3 +135,26 @@ def test_think_tags_are_found_wherever_the_chunks_split(written, reasoning, answ
 
     assert "".join(e.text for e in events if isinstance(e, Reasoning)) == reasoning
     assert "".join(e.text for e in events if isinstance(e, Text)) == answer
+
+
+@pytest.fixture(scope="module")
+def claude_api(mode, provider):
+    with (
+        Site(mode, {"ANTHROPIC_BASE_URL": provider.anthropic_url}) as site,
+        Api(site.url, site.accounts(1)[0]) as client,
+    ):
+        yield client
+
+
+def test_a_round_through_anthropics_api_thinks_calls_and_outlasts_a_cut(claude_api, provider):
+    step = stream(delta(reasoning_content="Hm."), call())
+    prompt = provider.script(step, CASES["cut"].reply, stream(*pieces("Done.")))
+
+    chat = claude_api.ask(prompt)
+
+    answer = chat.answer
+    assert (answer["status"], answer["text"], answer["reasoning"]) == ("completed", "Done.", "Hm.")
+    assert [made["status"] for made in answer["tool_calls"]] == ["success"]
+    assert provider.requests(prompt)[-1]["body"]["messages"][1]["content"][0]["thinking"] == "Hm."
+    assert chat.submit("More").settled().answer["text"] == "echo: More"
+    assert {r["status"] for r in provider.requests(prompt)} == {200}

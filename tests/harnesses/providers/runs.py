@@ -61,15 +61,18 @@ def ask(*history, result=FOUND, tools=(SEARCH,), user_id=0, **picks):
 
 async def _follow(task, result):
     harness, run, kept = MeshWeaver(), Run(), ("", "")
+    retracted = False
     async for event in harness.run(task):
         run.events.append(event)
+        if retracted and (isinstance(event, Text | Reasoning | Step) or event == End()):
+            (run.text, run.reasoning), retracted = kept, False
         match event:
             case Text():
                 run.text += event.text
             case Reasoning():
                 run.reasoning += event.text
             case Retract():
-                run.text, run.reasoning = kept
+                retracted = True
             case Step():
                 event.results.extend([result] * len(event.calls))
                 calls = [(call, result) for call in event.calls]

@@ -20,5 +20,5 @@ def test_it_answers_an_untidy_history_and_names_its_limits(transactional_db, lla
     assert (first.end.fault, first.count("output_tokens")) == (Fault.TOKEN_LIMIT, 4)
     assert first.text.strip()
     assert 0 < again.count("cache_read_tokens") <= again.count("input_tokens")
-    assert "could not read the images" in ask(history[0], "Say only: OK").notices[0]
+    assert "could not read the images" in first.notices[0]
     assert ask("word " * 9000).end.fault is Fault.CONTEXT_TOO_LONG
