@@ -55,6 +55,7 @@ def fill(nodes: int, users: int) -> None:
     def chat(user: User, number: int) -> None:
         path, main = f"{user.username}/_Thread/chat-{number}", {"main_node": user.username}
         thread = Thread(path=path, name=text(5), node_type="Thread", content=main, owner=user)
+        thread.asker = user
         thread.status, thread.length = "idle", 2
         add(thread, "")
         for position, (role, body) in enumerate([("user", text(15)), ("assistant", page())]):

@@ -12,7 +12,7 @@ from nodes.patches import Json
 from threads import reading
 from threads.models import Thread
 
-OWNERS_ALONE = ("composer", "pending", "branches")
+OWNERS_ALONE = ("composer", "pending", "branches", "pinned", "unread")
 
 
 def as_seen_by(user: User, thread: Thread, shape: Json) -> Json:

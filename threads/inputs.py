@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from nodes.inputs import Input, Label, Text
 
@@ -12,6 +12,7 @@ MAX_ID = 128
 MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
 MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=MAX_ID)]
 Path = Annotated[Text, Field(min_length=1, max_length=2000)]
+Name = Annotated[Label, AfterValidator(lambda name: " ".join(name.split()))]
 
 
 class Picks(Input):
@@ -42,7 +43,13 @@ class Message(Composer):
 
 class FirstMessage(Message):
     namespace: Path | None = None
-    name: Label | None = None
+    name: Name | None = None
+
+
+class ThreadUpdate(Input):
+    name: Name | None = None
+    pinned: bool | None = None
+    unread: bool | None = None
 
 
 class Resubmission(Picks):

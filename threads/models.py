@@ -46,12 +46,32 @@ class Waiting(models.TextChoices):
     SUB_THREADS = "sub_threads"
 
 
+# The lists of an owner's threads. Each has an index, which a query finds by this same condition.
+_OPEN = models.Q(parent__isnull=True) & ~models.Q(status=Status.DONE)
+SHELVES = {
+    "pinned": _OPEN & models.Q(pinned=True),
+    "recent": _OPEN & models.Q(pinned=False),
+    "done": models.Q(parent__isnull=True, status=Status.DONE),
+}
+
+
 class Thread(MeshNode):
     NODE_TYPE = "Thread"
 
     node = models.OneToOneField(
         MeshNode, models.CASCADE, parent_link=True, primary_key=True, related_name="+"
     )
+    # The owner again, since an index cannot reach into the node's table.
+    asker = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+    )
+    named = models.BooleanField(default=False)  # The owner chose its name, so nothing replaces it.
+    pinned = models.BooleanField(default=False)
+    unread = models.BooleanField(default=False)  # The owner has yet to see how a round went.
     status = models.CharField(max_length=20, choices=Status, db_index=True)
     requested_status = models.CharField(max_length=20, choices=Status, blank=True)
     summary = models.TextField(blank=True)
@@ -92,6 +112,13 @@ class Thread(MeshNode):
             ),
             models.Index(
                 fields=["node"], name="thread_awaited", condition=models.Q(awaited_by__isnull=False)
+            ),
+            models.Index(fields=["asker"], name="thread_unread", condition=models.Q(unread=True)),
+            *(
+                models.Index(
+                    fields=["asker", "active_at", "node"], name=f"thread_{name}", condition=shelf
+                )
+                for name, shelf in SHELVES.items()
             ),
         ]
 

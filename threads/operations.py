@@ -30,8 +30,9 @@ from threads.inputs import (
     FirstMessage,
     Message,
     Resubmission,
+    ThreadUpdate,
 )
-from threads.models import RUNNING, CellStatus, Status, Thread
+from threads.models import RUNNING, Cell, CellStatus, Status, Thread
 from threads.summaries import summary_of
 
 _SENT = ("text", "context_path", "attachments", "enclosures", *PICKS)
@@ -134,7 +135,7 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
         fields = {"language": queueing.language(), **picks} | queueing.reworded(
             edit, user, old, text
         )
-        if not old.position and edit.thread.name == queueing.title(old.text, old.attachments):
+        if not old.position and _is_named_after(edit.thread, old):
             edit.set(name=queueing.title(text, old.attachments))
         if old.position is None:  # Still queued, so there is nothing to cut.
             edit.change(old, **fields)
@@ -162,7 +163,7 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
             thread.branches.filter(after__branch=None, position__gte=cell.position).delete()
             doomed = reading.current(thread.pk).filter(position__gte=cell.position)
             edit.set(length=cell.position)
-        if not thread.length and thread.name == queueing.title(cell.text, cell.attachments):
+        if not thread.length and _is_named_after(thread, cell):
             edit.set(name=_("Untitled"), active_at=edit.now)
         edit.hide(doomed.values_list("message_id", flat=True))
         doomed.delete()
@@ -229,6 +230,19 @@ def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:
             hint(user_group(thread.owner_id), {"type": "unlisted", "id": thread.pk})
 
 
+def update_thread(user: User, path: str, update: ThreadUpdate) -> Thread:
+    """Rename it, pin it, or mark it as read. Its path and its place in time stay."""
+    if update.name == "":
+        raise BadInput(_("A chat’s name cannot be empty."))
+    with _edit(user, path, Role.EDITOR if update.name else Role.VIEWER) as edit:
+        if edit.thread.parent_id and (update.pinned or update.unread):
+            raise Conflict(_("A sub-thread is in no list, so it cannot be pinned or unread."))
+        edit.set(**update.model_dump(exclude_none=True))
+        if update.name:
+            edit.set(named=True)
+    return edit.thread
+
+
 def mark_thread_done(user: User, path: str, done: bool) -> Thread:
     with _edit(user, path) as edit:
         if edit.thread.status in RUNNING:
@@ -236,7 +250,7 @@ def mark_thread_done(user: User, path: str, done: bool) -> Thread:
         if done:
             settling.give_up_waiting(edit)
             edit.drain(reading.queue(edit.thread.pk))  # What waited behind a limit is kept as sent.
-            edit.set(status=Status.DONE)
+            edit.set(status=Status.DONE, unread=False)
         elif edit.thread.status == Status.DONE:
             edit.set(status=Status.IDLE, active_at=edit.now)
     return edit.thread
@@ -282,6 +296,10 @@ def _edit(user: User, path: str, needed: Role = Role.EDITOR) -> Iterator[Edit]:
 
 def _locked_within(path: str) -> list[Thread]:
     return list(Thread.objects.select_for_update().filter(within(path)).order_by("pk"))
+
+
+def _is_named_after(thread: Thread, cell: Cell) -> bool:
+    return not thread.named and thread.name == queueing.title(cell.text, cell.attachments)
 
 
 def _stop(edit: Edit) -> None:

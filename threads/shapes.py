@@ -21,6 +21,9 @@ def state(thread: Thread) -> Json:
     """The part of a thread that changes."""
     return {
         "name": thread.name,
+        "named": thread.named,
+        "pinned": thread.pinned,
+        "unread": thread.unread,
         "status": thread.status,
         "requested_status": thread.requested_status or None,
         "waiting_for": thread.waiting or None,

@@ -1,5 +1,6 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
+from collections.abc import Mapping
 from itertools import accumulate
 
 from django.db import connection
@@ -10,18 +11,26 @@ from nodes.search import words
 MAX_VOCABULARY = 1_000_000  # Bytes of distinct words. A tsvector holds just over that.
 
 _PUT = (
-    "INSERT INTO nodes_search (node_id, name, words) VALUES (%s, %s, %s)"
+    "INSERT INTO nodes_search (node_id, name, words) VALUES {}"
     " ON CONFLICT (node_id) DO UPDATE SET name = excluded.name, words = excluded.words"
 )
 
 
 def put(node: MeshNode, text: str) -> None:
     """Make `node` findable by its name and `text`, in place of what it said before."""
-    name = words.split(node.name)
-    # The dot is no word, so no phrase runs across it.
-    every = _bounded([*name, ".", *words.split(text)])
+    put_all({node: text})
+
+
+def put_all(texts: Mapping[MeshNode, str]) -> None:
+    """As `put`, for a few nodes in one statement."""
+    values = []
+    for node, text in texts.items():
+        name = words.split(node.name)
+        # The dot is no word, so no phrase runs across it.
+        every = _bounded([*name, ".", *words.split(text)])
+        values += [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "]
     with connection.cursor() as cursor:
-        cursor.execute(_PUT, [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "])
+        cursor.execute(_PUT.format(", ".join(["(%s, %s, %s)"] * len(texts))), values)
 
 
 def compact() -> None:

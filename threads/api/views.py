@@ -21,6 +21,7 @@ from threads.inputs import (
     FirstMessage,
     Message,
     Resubmission,
+    ThreadUpdate,
 )
 from threads.models import Cell, Thread
 
@@ -63,6 +64,10 @@ class Threads(ThreadEndpoint, QueryEndpoint):
 
 class OneThread(ThreadEndpoint):
     def get(self, request: Request, path: str) -> Response:
+        return self.thread(path)
+
+    def patch(self, request: Request, path: str) -> Response:
+        operations.update_thread(self.user, path, ThreadUpdate.parse(self.body))
         return self.thread(path)
 
     def delete(self, request: Request, path: str) -> Response:

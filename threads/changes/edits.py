@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from nodes import patches, paths
 from nodes.live.changes import Append, Change, announce, hint, user_group
+from nodes.models import MeshNode
 from nodes.patches import Json
 from nodes.search import index
 from nodes.sql.prepared import insert, prepared, update
@@ -29,6 +30,7 @@ class Edit:
         self._before = shapes.state(thread)
         self._fields: set[str] = set()
         self._messages: Json = {}
+        self._indexed_name = thread.name if thread.version > 1 else None
 
     def set(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -69,7 +71,7 @@ class Edit:
         cell.witness, cell.owner_only = witness(cell), self._hides(cell)
         insert(cell)
         self._have_vetted(cell, fields)
-        _index(cell)
+        self._index(cell)
         self.show([cell])
         return cell
 
@@ -82,7 +84,7 @@ class Edit:
         update(cell, [*fields, "witness", "owner_only", "version", "modified_at"])
         self._have_vetted(cell, fields)
         if "text" in fields:
-            _index(cell)
+            self._index(cell)
         self._patch(cell, patches.between(before, shapes.message(cell)))
 
     def show_calls(self, cell: Cell) -> None:
@@ -98,6 +100,16 @@ class Edit:
     def _hides(self, cell: Cell) -> bool:
         return cell.position is None or cell.branch_id is not None or self.thread.owner_only
 
+    def _index(self, *cells: Cell) -> None:
+        """A new name goes along, so that a new thread costs no statement of its own."""
+        texts: dict[MeshNode, str] = {
+            cell: cell.text for cell in cells if cell.text and cell.status != CellStatus.STREAMING
+        }
+        if self._indexed_name != self.thread.name:
+            texts[self.thread], self._indexed_name = "", self.thread.name
+        if texts:
+            index.put_all(texts)
+
     def _have_vetted(self, cell: Cell, fields: Json) -> None:
         if fields.get("enclosures") and cell.pk not in self.thread.unvetted:
             self.set(unvetted=[*self.thread.unvetted, cell.pk])
@@ -111,6 +123,7 @@ class Edit:
         if self._fields or self._messages or self.appends:
             self.set(version=thread.version + 1, modified_at=self.now)
             update(thread, self._fields)
+            self._index()
             patch = patches.between(self._before, shapes.state(thread))
             if self._messages:
                 patch["messages"] = self._messages
@@ -124,15 +137,10 @@ class Edit:
     def _tell_lists(self) -> None:
         thread, raised = self.thread, "active_at" in self._fields
         claimed = self._before["status"] in RUNNING and thread.status in RUNNING
-        if raised or ("status" in self._fields and not claimed):
+        if raised or "name" in self._fields or ("status" in self._fields and not claimed):
             row = {"id": thread.pk, "path": thread.path, "name": thread.name}
             row["status"] = thread.status
             hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
-
-
-def _index(cell: Cell) -> None:
-    if cell.text and cell.status != CellStatus.STREAMING:
-        index.put(cell, cell.text)
 
 
 @prepared

@@ -18,5 +18,6 @@ def notify(edit: Edit, cell_id: int, title: str, text: str, *, succeeded: bool) 
         preview=Truncator(" ".join(text[:1000].split())).chars(120),
     )
     insert(notification)
+    edit.set(unread=not thread.parent_id)
     shape = shapes.notification(notification, thread.path)
     hint(user_group(thread.owner_id), {"type": "notified", "notification": shape})

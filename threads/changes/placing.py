@@ -28,9 +28,11 @@ def new_thread(
     thread = Thread(
         path=f"{place}/_Thread/{_slug(title)}-{secrets.token_hex(2 + attempt)}",
         name=name or title,
+        named=bool(name),
         node_type=Thread.NODE_TYPE,
         content={"main_node": about},
         owner_id=user.pk,
+        asker_id=user.pk,
         status=Status.IDLE,
         composer=composers.default_picks(user),
     )
@@ -52,6 +54,7 @@ def new_sub_thread(parent: Thread, answer: Cell, title: str, call_id: int) -> Th
         node_type=Thread.NODE_TYPE,
         content=parent.content,
         owner_id=parent.owner_id,
+        asker_id=parent.owner_id,
         owner_only=parent.owner_only,
         status=Status.IDLE,
         parent=answer,
