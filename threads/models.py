@@ -153,6 +153,11 @@ class Cell(MeshNode):
     attachments = models.JSONField(default=list)
     enclosures = models.JSONField(default=list)  # Rows of `threads.enclosures.Enclosure`.
     steps = models.IntegerField(default=0)  # Steps that ended in tool calls.
+    # A summary that the model gets from this answer on, in place of the messages ahead of a
+    # position, and of this answer's first steps.
+    recap = models.TextField(blank=True)
+    recap_before = models.IntegerField(null=True)
+    recap_steps = models.IntegerField(default=0)
     witness = models.CharField(max_length=64, blank=True)
 
     # What a user's message picked, or what an answer ran on.

@@ -61,6 +61,7 @@ def message(cell: Cell, *, whole: bool = False) -> Json:
         **calls(cell, whole=whole),
         "verdict": cell.verdict or None,
         "error": cell.error or None,
+        "recap": {"text": cell.recap, "before": cell.recap_before} if cell.recap else None,
         "notice": cell.notice or None,
         "harness": cell.harness or None,
         "agent": cell.agent or None,

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from functools import partial
 
 from django.conf import settings
@@ -12,7 +13,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from harnesses import registry
-from harnesses.contract import End, Fault, Reasoning, Retract, Step, Task, Text, Usage, Working
+from harnesses.contract import End, Event, Fault, Reasoning, Retract, Step, Task, Text, Usage, Working
 from harnesses.diagnoses import diagnosis
 from nodes.errors import Refusal
 from nodes.inputs import storable
@@ -20,7 +21,7 @@ from nodes.live import runtime
 from nodes.live.changes import Field
 from nodes.patches import Json
 from threads.changes.edits import Fenced
-from threads.engine import history, journal, leases, settling
+from threads.engine import history, journal, leases, recaps, settling
 from threads.engine.calls import Caller
 from threads.engine.outcome import Ending, Verdict
 from threads.engine.ticks import Ticker
@@ -43,7 +44,8 @@ class Round:
         cell = claim.cell
         self.claim, self.lease = claim, claim.lease
         self.unsaved = Unsaved(cell, claim.replaces)
-        self._ticker = ticker
+        self.model: str | None = None  # What it asks for.
+        self._ticker, self._harness = ticker, registry.resolve(cell.harness)
         self._usage: Json = {name: getattr(cell, name) for name in TOKENS}
         self._steps = cell.steps
         self._begun: set[Field] = set()
@@ -126,20 +128,30 @@ class Round:
             if not (finished := await caller.run(unfinished)):
                 return None
             cell.calls = finished.calls
-        earlier = await history.load(*self.lease, claim.history_before)
-        task = Task(
-            cell.owner_id,
-            kit.instructions,
-            [*earlier, *claim.latest, *turns(cell)],
-            kit.specs,
-            model=cell.requested_model or kit.agent.agent.model or None,
-            effort=cell.effort or None,
-        )
-        return await self._follow(task, caller)
+        earlier = await history.load(claim)
+        self.model = cell.requested_model or kit.agent.agent.model or None
+        task = Task(cell.owner_id, kit.instructions, earlier.turns(cell), kit.specs, self.model)
+        task = replace(task, effort=cell.effort or None)
+        end = await self._follow(task, caller)
+        if end and end.fault is Fault.CONTEXT_TOO_LONG:
+            return await self._shorten(task, earlier, end)
+        return end
+
+    async def _shorten(self, task: Task, earlier: history.History, too_long: End) -> End | None:
+        asked_at = (self.claim.cell.position or 0) - len(self.claim.thread.inputs)
+        own = await runtime.write(recaps.own_steps, *self.lease)
+        if not (planned := recaps.plan(earlier, asked_at, own)):
+            return too_long
+        recap, transcript = planned
+        summary = await recaps.summarise(self._harness, task, transcript, self._note)
+        if isinstance(summary, End):
+            return summary
+        await runtime.write(recaps.store, *self.lease, recap._replace(text=summary), self._usage)
+        return None
 
     async def _follow(self, task: Task, caller: Caller) -> End | None:
         retracted = False
-        async with aclosing(registry.resolve(self.claim.cell.harness).run(task)) as events:
+        async with aclosing(self._harness.run(task)) as events:
             async for event in events:
                 # Not sooner, so that the text stays if no other try gets further.
                 if retracted and (isinstance(event, Text | Reasoning | Step) or event == End()):
@@ -151,10 +163,8 @@ class Round:
                         self._write("text", event.text)
                     case Reasoning():
                         self._write("reasoning", event.text)
-                    case Usage():
-                        self._count(event)
-                    case Working():
-                        await self._show_life()
+                    case Usage() | Working():
+                        await self._note(event)
                     case Retract():
                         retracted = True
                     case Step() if self._steps >= settings.MESH_MAX_STEPS:
@@ -177,8 +187,11 @@ class Round:
             if (tokens := getattr(usage, name)) is not None:
                 self._usage[name] = min(max(int((self._usage[name] or 0) + tokens), 0), 2**62)
 
-    async def _show_life(self) -> None:
-        if time.monotonic() > self._alive_at + ALIVE_SECONDS:
+    async def _note(self, event: Event) -> None:
+        """For an event that shows nothing."""
+        if isinstance(event, Usage):
+            self._count(event)
+        elif time.monotonic() > self._alive_at + ALIVE_SECONDS:
             self._alive_at = time.monotonic()
             with suppress(*runtime.OUTAGE):
                 await runtime.write(leases.note_progress, self.lease)

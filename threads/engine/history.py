@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error
@@ -14,6 +15,7 @@ from harnesses.contract import Turn
 from nodes.live import runtime
 from threads import reading
 from threads.changes.edits import under_lease
+from threads.engine.watcher import Claim
 from threads.engine.witnesses import turns, witness
 from threads.models import Cell, CellStatus
 
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
 _NEEDED = ("message_id", "role", "status", "text", "enclosures", "steps", "witness")
+_RECAP = "A summary of what has been said and done so far, in place of the whole:"
 _TIMED_OUT = _("The history could not be loaded: message %(ids)s did not answer within %(why)s s.")
 _FAULTED = _("The history could not be loaded: the read of message %(ids)s faulted (%(why)s).")
 
@@ -41,14 +44,49 @@ class Unseen(Exception):
         return _TIMED_OUT % {"ids": self._ids, "why": f"{settings.MESH_HISTORY_SECONDS:g}"}
 
 
-async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
-    """The turns of the thread's messages ahead of position `before`."""
-    if not before:
-        return []
-    # The primary says which cells there are, and what each must hash to.
-    expected = await runtime.read(_expected, thread_id, before)
-    witnesses = {pk: digest for pk, (_id, digest) in expected.items() if digest}
-    seen = await _listing(thread_id, before, witnesses) if witnesses else {}
+class Recap(NamedTuple):
+    """As on `Cell`."""
+
+    text: str = ""
+    before: int = 0
+    steps: int = 0
+
+
+class History(NamedTuple):
+    said: dict[int, list[Turn]]  # By position, from where the recap ends.
+    recap: Recap = Recap()
+    is_own_recap: bool = False  # Whether this very answer has needed it.
+
+    def turns(self, answer: Cell) -> list[Turn]:
+        opening = [Turn("user", f"{_RECAP}\n\n{self.recap.text}")] if self.recap.text else []
+        earlier = [turn for said in self.said.values() for turn in said]
+        return [*opening, *earlier, *turns(answer)[answer.recap_steps :]]
+
+
+class _Expected(NamedTuple):
+    message_id: str
+    witness: str
+    position: int
+    skipped: int  # Its first turns, for which the recap stands.
+
+
+async def load(claim: Claim) -> History:
+    """What the model gets ahead of the claim's response."""
+    answer, before = claim.cell, claim.history_before
+    own = Recap(answer.recap, answer.recap_before or 0, answer.recap_steps)
+    recap, said = own, {}
+    if before:
+        # The primary says which cells there are, and what each must hash to.
+        recap, expected = await runtime.read(_expected, claim.lease.thread_id, before, own)
+        said = await _read(*claim.lease, range(recap.before, before), expected)
+    return History(said | claim.latest, recap, bool(own.text))
+
+
+async def _read(
+    thread_id: int, epoch: int, span: range, expected: dict[int, _Expected]
+) -> dict[int, list[Turn]]:
+    witnesses = {pk: cell.witness for pk, cell in expected.items() if cell.witness}
+    seen = await _listing(thread_id, span, witnesses) if witnesses else {}
 
     def unseen() -> list[int]:
         return [pk for pk in expected if pk not in seen]
@@ -71,22 +109,29 @@ async def load(thread_id: int, epoch: int, before: int) -> list[Turn]:
                     await asyncio.sleep(POLL_SECONDS)
     except (TimeoutError, Error) as error:
         fault = outage if isinstance(error, TimeoutError) else error
-        raise Unseen([expected[pk][0] for pk in unseen()], fault) from None
+        raise Unseen([expected[pk].message_id for pk in unseen()], fault) from None
     if lacking:
         await runtime.write(_record, thread_id, epoch, lacking)
-    return [turn for pk in expected for turn in seen[pk]]
+    return {cell.position: seen[pk][cell.skipped :] for pk, cell in expected.items()}
 
 
-def _expected(thread_id: int, before: int) -> dict[int, tuple[str, str]]:
+def _expected(thread_id: int, before: int, recap: Recap) -> tuple[Recap, dict[int, _Expected]]:
     cells = reading.current(thread_id).filter(position__lt=before).order_by("position")
-    rows = cells.values_list("pk", "message_id", "witness", "position")
+    rows = list(cells.values_list("pk", "message_id", "witness", "position", "recap_before"))
     if gaps := sorted(set(range(before)) - {row[3] for row in rows}):
         raise Unseen([f"#{position + 1}" for position in gaps], Cell.DoesNotExist())
-    return {row[0]: row[1:3] for row in rows}
+    holder = None if recap.text else next((r[0] for r in rows[::-1] if r[4] is not None), None)
+    if holder:
+        recap = Recap(*cells.values_list("recap", "recap_before", "recap_steps").get(pk=holder))
+    return recap, {
+        pk: _Expected(message_id, digest, position, recap.steps if pk == holder else 0)
+        for pk, message_id, digest, position, _before in rows
+        if position >= recap.before
+    }
 
 
-async def _listing(thread_id: int, before: int, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
-    work = partial(_listed, thread_id, before, witnesses)
+async def _listing(thread_id: int, span: range, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
+    work = partial(_listed, thread_id, span, witnesses)
     listed = asyncio.get_running_loop().run_in_executor(_listers, runtime.reconnecting, work)
     try:
         return await asyncio.wait_for(listed, settings.MESH_HISTORY_SECONDS)
@@ -95,10 +140,10 @@ async def _listing(thread_id: int, before: int, witnesses: dict[int, str]) -> di
         return {}
 
 
-def _listed(thread_id: int, before: int, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
+def _listed(thread_id: int, span: range, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
     """The cells of one listing, which may trail, that hash to their witnesses."""
     source = "replica" if "replica" in settings.DATABASES else DEFAULT_DB_ALIAS
-    rows = reading.current(thread_id).using(source).filter(position__lt=before)
+    rows = reading.current(thread_id).using(source).filter(position__range=(span.start, span.stop - 1))
     cells = reading.whole(rows.exclude(status=CellStatus.STREAMING).only(*_NEEDED))
     return {cell.pk: turns(cell) for cell in cells if witness(cell) == witnesses.get(cell.pk)}
 

@@ -40,7 +40,7 @@ class Claim:
     cell: Cell  # The response, with the text of its finished steps only.
     replaces: bool  # Whether viewers hold more text than that.
     history_before: int  # The position up to which history must be loaded,
-    latest: Sequence[Turn]  # and the turns between that and the response.
+    latest: dict[int, list[Turn]]  # and by position, the turns between that and the response.
 
     @property
     def crashes(self) -> int:
@@ -132,7 +132,7 @@ def _claim(edit: Edit, worker_id: str) -> Claim | None:
     before = (cell.position or 0) - len(inputs)
     if [c.position for c in inputs] != list(range(before, before + len(inputs))):
         before, inputs = cell.position or 0, []
-    latest = [turn for said in inputs for turn in turns(said)]
+    latest = {position: turns(said) for position, said in enumerate(inputs, before)}
     return Claim(Lease(thread.pk, thread.epoch), thread, cell, replaces, before, latest)
 
 

@@ -1,0 +1,60 @@
+"""A short name for a thread, asked for once its first answer is stored. If that fails, so be it."""
+
+import asyncio
+import logging
+
+from django.db import transaction
+
+from harnesses import registry
+from harnesses.asking import ask
+from harnesses.contract import Event, Task, Turn
+from nodes.inputs import storable
+from nodes.live import runtime
+from threads import reading
+from threads.changes.edits import editing
+from threads.models import Cell, CellStatus, Thread
+
+log = logging.getLogger(__name__)
+
+LONGEST = 60  # Characters. What is longer is an answer, and no title.
+EXCERPT = 1000
+SECONDS = 60
+_REQUEST = (
+    "Give the conversation above a title of two to five words, in its own language. "
+    "Write the title and nothing else."
+)
+
+
+async def give(answer: Cell, model: str | None) -> None:
+    """By the harness and model that answered, so that the text goes nowhere new."""
+
+    async def note(event: Event) -> None:
+        pass
+
+    try:
+        if not (said := await runtime.read(_opening, answer)):
+            return
+        task = Task(answer.owner_id, "You name chats.", [*said, Turn("user", _REQUEST)], model=model)
+        async with asyncio.timeout(SECONDS):
+            text, end = await ask(registry.resolve(answer.harness), task, LONGEST + 10, note)
+        title = " ".join(storable(text).strip("\"'“”„«»*#`. ").split())
+        if title and len(title) <= LONGEST and "\n" not in text and not end.fault:
+            await runtime.write(_store, answer, title)
+    except Exception as error:
+        log.warning("Thread %d got no title: %s", answer.thread_id, type(error).__name__)
+
+
+def _opening(answer: Cell) -> list[Turn]:
+    cells = reading.current(answer.thread_id).filter(position__in=[0, answer.position])
+    match list(cells.order_by("position").values_list("text", "status")):
+        case [(question, _), (text, CellStatus.COMPLETED)]:
+            return [Turn("user", question[:EXCERPT] or "…"), Turn("assistant", text[:EXCERPT])]
+    return []
+
+
+@transaction.atomic
+def _store(answer: Cell, title: str) -> None:
+    for thread in Thread.objects.select_for_update().filter(pk=answer.thread_id, named=False):
+        if reading.current(thread.pk).filter(pk=answer.pk).exists():
+            with editing(thread) as edit:
+                edit.set(name=title)
