@@ -45,6 +45,7 @@ class Round:
         self.claim, self.lease = claim, claim.lease
         self.unsaved = Unsaved(cell, claim.replaces)
         self.model: str | None = None  # What it asks for.
+        self.is_settled = False
         self._ticker, self._harness = ticker, registry.resolve(cell.harness)
         self._usage: Json = {name: getattr(cell, name) for name in TOKENS}
         self._steps = cell.steps
@@ -73,9 +74,9 @@ class Round:
         with suppress(Fenced):
             while True:
                 try:
-                    return await runtime.write(
-                        settling.settle, *self.lease, ending, last, self._usage
-                    )
+                    await runtime.write(settling.settle, *self.lease, ending, last, self._usage)
+                    self.is_settled = True
+                    return None
                 except Fenced:
                     raise
                 except Exception as error:  # The answer is in hand, so it outwaits an outage.

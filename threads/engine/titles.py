@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from django.conf import settings
 from django.db import transaction
 
 from harnesses import registry
@@ -12,6 +13,7 @@ from nodes.inputs import storable
 from nodes.live import runtime
 from threads import reading
 from threads.changes.edits import editing
+from threads.engine.watcher import Claim
 from threads.models import Cell, CellStatus, Thread
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,12 @@ _REQUEST = (
     "Give the conversation above a title of two to five words, in its own language. "
     "Write the title and nothing else."
 )
+
+
+def is_due(claim: Claim) -> bool:
+    thread = claim.thread
+    is_first = claim.cell.position == len(thread.inputs)
+    return settings.MESH_TITLES and is_first and not (thread.named or thread.parent_id)
 
 
 async def give(answer: Cell, model: str | None) -> None:

@@ -15,7 +15,7 @@ from harnesses import registry
 from nodes.live import runtime
 from nodes.live.subscriptions import listen
 from nodes.patches import Json
-from threads.engine import delegation, leases, wakeups, watcher
+from threads.engine import delegation, leases, titles, wakeups, watcher
 from threads.engine.executor import Round
 from threads.engine.ticks import Ticker
 from threads.engine.watcher import Lease
@@ -108,6 +108,8 @@ class RoundWorker:
         if round.claim.thread.awaited_by:
             self._to_collect = True
             self._woken.set()
+        if round.is_settled and titles.is_due(round.claim):
+            runtime.spawn(titles.give(round.claim.cell, round.model))
         self._running.discard(task)
         del self._rounds[round.lease]
 
