@@ -4,7 +4,7 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodes import access, operations, sharing
+from nodes import access, audiences, operations, sharing
 from nodes.access import Role
 from nodes.models import Grant, MeshNode, Subgroup
 from nodes.operations import NodeFields
@@ -45,10 +45,14 @@ def test_b36_access_through_nested_groups_ends_when_a_member_leaves(alice, bob):
     assert access.role(bob, "S/a") is Role.NONE
 
 
-def test_the_query_filter_and_the_single_check_always_agree(bob):
+def test_the_query_filter_the_audience_and_the_single_check_always_agree(bob, django_user_model):
+    outer, inner = Group.objects.create(name="Outer"), Group.objects.create(name="Inner")
+    Subgroup.objects.create(group=outer, member=inner)
+    bob.groups.add(inner)
+    nobody = django_user_model.objects.create_user("nobody")
     grants = st.tuples(
         st.sampled_from(PATHS),
-        st.sampled_from(["user", "everyone", "private"]),
+        st.sampled_from(["user", "group", "everyone", "private"]),
         st.sampled_from([1, 2, 3]),
         st.booleans(),
     )
@@ -59,10 +63,13 @@ def test_the_query_filter_and_the_single_check_always_agree(bob):
         with transaction.atomic():
             for path, kind, role, denied in chosen:
                 rule = {} if kind == "private" else {"role": role, "denied": denied}
-                user = bob if kind == "user" else None
-                Grant.objects.create(node=access.node_at(path)[0], kind=kind, user=user, **rule)
+                rule |= {"user": {"user": bob}, "group": {"group": outer}}.get(kind, {})
+                Grant.objects.create(node=access.node_at(path)[0], kind=kind, **rule)
             filtered = set(MeshNode.objects.filter(access.readable(bob)))
             assert filtered == {n for n in MeshNode.objects.all() if access.may_read(bob, n)}
+            for path, audience in audiences.of([*PATHS, "bob/Own", "_Bin/1"]).items():
+                for user in (bob, nobody):
+                    assert audience.holds(user.pk) == bool(access.role(user, path))
             transaction.set_rollback(True)
 
     check()

@@ -13,7 +13,18 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from harnesses import registry
-from harnesses.contract import End, Event, Fault, Reasoning, Retract, Step, Task, Text, Usage, Working
+from harnesses.contract import (
+    End,
+    Event,
+    Fault,
+    Reasoning,
+    Retract,
+    Step,
+    Task,
+    Text,
+    Usage,
+    Working,
+)
 from harnesses.diagnoses import diagnosis
 from nodes.errors import Refusal
 from nodes.inputs import storable
@@ -68,7 +79,7 @@ class Round:
         await self._ticker.withdraw(self)
         ending = self._ending()
         if ending is None:
-            return None
+            return
         # Only an attempt that finished takes back an earlier one's text with none of its own.
         last = self.unsaved.appends(even_if_empty=ending == Ending())
         with suppress(Fenced):
@@ -76,13 +87,13 @@ class Round:
                 try:
                     await runtime.write(settling.settle, *self.lease, ending, last, self._usage)
                     self.is_settled = True
-                    return None
+                    return
                 except Fenced:
                     raise
                 except Exception as error:  # The answer is in hand, so it outwaits an outage.
                     log.warning("Round %s cannot settle: %s", self.lease, type(error).__name__)
                 if self._abandoned:
-                    return None
+                    return
                 await asyncio.sleep(RETRY_SECONDS)
 
     def _ending(self) -> Ending | None:

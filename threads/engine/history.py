@@ -143,7 +143,9 @@ async def _listing(thread_id: int, span: range, witnesses: dict[int, str]) -> di
 def _listed(thread_id: int, span: range, witnesses: dict[int, str]) -> dict[int, list[Turn]]:
     """The cells of one listing, which may trail, that hash to their witnesses."""
     source = "replica" if "replica" in settings.DATABASES else DEFAULT_DB_ALIAS
-    rows = reading.current(thread_id).using(source).filter(position__range=(span.start, span.stop - 1))
+    rows = (
+        reading.current(thread_id).using(source).filter(position__range=(span.start, span.stop - 1))
+    )
     cells = reading.whole(rows.exclude(status=CellStatus.STREAMING).only(*_NEEDED))
     return {cell.pk: turns(cell) for cell in cells if witness(cell) == witnesses.get(cell.pk)}
 

@@ -42,7 +42,9 @@ async def give(answer: Cell, model: str | None) -> None:
     try:
         if not (said := await runtime.read(_opening, answer)):
             return
-        task = Task(answer.owner_id, "You name chats.", [*said, Turn("user", _REQUEST)], model=model)
+        task = Task(
+            answer.owner_id, "You name chats.", [*said, Turn("user", _REQUEST)], model=model
+        )
         async with asyncio.timeout(SECONDS):
             text, end = await ask(registry.resolve(answer.harness), task, LONGEST + 10, note)
         title = " ".join(storable(text).strip("\"'“”„«»*#`. ").split())

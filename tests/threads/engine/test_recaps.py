@@ -23,7 +23,9 @@ def small(mode):
         if len(said) > CONTEXT:
             return TOO_LONG
         if "Summarise" in body["messages"][-1]["content"]:
-            kept = dict.fromkeys(w for w in said.replace("\\n", " ").split() if w.startswith("code"))
+            kept = dict.fromkeys(
+                w for w in said.replace("\\n", " ").split() if w.startswith("code")
+            )
             return stream(*words(" ".join([*kept, "(summary)"])))
         return None
 
