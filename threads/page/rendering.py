@@ -89,8 +89,8 @@ def conversation(document: Json) -> SafeString:
 
 
 def prefix(thread: Json) -> str:
-    """Of the ids of the elements that hold its messages."""
-    return f"{thread['element']}-" if "element" in thread else ""
+    """Of the ids of the elements that hold its messages. A sub-thread's path ends uniquely."""
+    return f"in-{thread['path'].rpartition('-')[2]}-" if "element" in thread else ""
 
 
 def header(thread: Json) -> SafeString:

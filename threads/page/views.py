@@ -59,7 +59,7 @@ def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpRespon
 def sub_thread(request: HttpRequest, path: str) -> HttpResponse:
     user = user_of(request)
     thread = reading.find(user, path)
-    document = audience.snapshot(user, thread, WINDOW) | {"element": f"sub-{thread.pk}"}
+    document = audience.snapshot(user, thread, WINDOW) | {"element": "inline"}
     return HttpResponse(rendering.conversation(document))
 
 

@@ -1,6 +1,7 @@
 """B27: a thread that outgrows its model goes on, and says so."""
 
 import json
+import re
 
 import pytest
 
@@ -23,9 +24,7 @@ def small(mode):
         if len(said) > CONTEXT:
             return TOO_LONG
         if "Summarise" in body["messages"][-1]["content"]:
-            kept = dict.fromkeys(
-                w for w in said.replace("\\n", " ").split() if w.startswith("code")
-            )
+            kept = dict.fromkeys(re.findall(r"code\d", said))
             return stream(*words(" ".join([*kept, "(summary)"])))
         return None
 
