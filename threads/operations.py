@@ -135,7 +135,7 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
         fields = {"language": queueing.language(), **picks} | queueing.reworded(
             edit, user, old, text
         )
-        if not old.position and _is_named_after(edit.thread, old):
+        if _names_thread(edit.thread, old) and text != old.text:
             edit.set(name=queueing.title(text, old.attachments))
         if old.position is None:  # Still queued, so there is nothing to cut.
             edit.change(old, **fields)
@@ -156,6 +156,8 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
     """Delete a message, all after it and their earlier versions, for good."""
     with _edit(user, path, Role.VIEWER) as edit:
         cell, thread = reading.message(edit.thread, message_id), edit.thread
+        if _names_thread(thread, cell):
+            edit.set(name=_("Untitled"), active_at=edit.now)
         if cell.position is None:
             doomed = thread.cells.filter(position=None, pk__gte=cell.pk)
         else:
@@ -163,8 +165,6 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
             thread.branches.filter(after__branch=None, position__gte=cell.position).delete()
             doomed = reading.current(thread.pk).filter(position__gte=cell.position)
             edit.set(length=cell.position)
-        if not thread.length and _is_named_after(thread, cell):
-            edit.set(name=_("Untitled"), active_at=edit.now)
         edit.hide(doomed.values_list("message_id", flat=True))
         doomed.delete()
         settling.forget_deleted(edit)
@@ -298,8 +298,11 @@ def _locked_within(path: str) -> list[Thread]:
     return list(Thread.objects.select_for_update().filter(within(path)).order_by("pk"))
 
 
-def _is_named_after(thread: Thread, cell: Cell) -> bool:
-    return not thread.named and thread.name == queueing.title(cell.text, cell.attachments)
+def _names_thread(thread: Thread, cell: Cell) -> bool:
+    """Whether the thread's name is the message's first words, or a title made from them."""
+    unplaced = cell.position is None and not thread.length
+    is_first = cell.position == 0 or (unplaced and cell == reading.queue(thread.pk)[0])
+    return is_first and not thread.named
 
 
 def _stop(edit: Edit) -> None:

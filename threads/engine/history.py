@@ -5,10 +5,11 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from harnesses.contract import Turn
@@ -116,7 +117,9 @@ async def _read(
 
 
 def _expected(thread_id: int, before: int, recap: Recap) -> tuple[Recap, dict[int, _Expected]]:
-    cells = reading.current(thread_id).filter(position__lt=before).order_by("position")
+    cells: QuerySet[Any] = (
+        reading.current(thread_id).filter(position__lt=before).order_by("position")
+    )
     rows = list(cells.values_list("pk", "message_id", "witness", "position", "recap_before"))
     if gaps := sorted(set(range(before)) - {row[3] for row in rows}):
         raise Unseen([f"#{position + 1}" for position in gaps], Cell.DoesNotExist())
