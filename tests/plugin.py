@@ -4,17 +4,15 @@ import os
 import shutil
 import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
+from bench.rig.runtimes import CACHE, COPILOT
 from bench.rig.services import Postgres, Redis, postgres_program
 from bench.rig.site import MODES
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 MODEL_CACHE = CACHE / "meshthreads-small-model"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
-COPILOT = next(CACHE.glob("meshthreads-copilot/node_modules/*/*/prebuilds/*/copilot-runtime"), "")
 # What a test can need: whether it is here, and how to get it.
 PROGRAMS = {
     "postgres": (postgres_program("initdb"), "apt-get install postgresql"),

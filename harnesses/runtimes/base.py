@@ -16,6 +16,7 @@ from typing import Protocol, cast
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from harnesses.contract import (
     Command,
@@ -30,6 +31,8 @@ from harnesses.contract import (
     Turn,
     Working,
 )
+from harnesses.providers import failures, tidying
+from harnesses.providers.quirks import Quirk
 from harnesses.runtimes import logins
 from harnesses.runtimes.home import Home
 from nodes.live import runtime
@@ -39,8 +42,10 @@ log = logging.getLogger(__name__)
 # A runtime that retried these itself would repeat text, or ask the model to go on from half of it.
 BROKEN = {Fault.CUT_STREAM, Fault.EMPTY_STREAM, Fault.STREAM_ERROR}
 RETRY_SECONDS = (0.5, 1.0)
+LONGEST_RETRY_SECONDS = 5  # A longer wait is the engine's, which holds no slot.
 # A signal that stops the server often reaches its runtimes too. Those rounds are handed over.
 HAND_OVER_SECONDS = 1
+KEY_REFUSED = gettext_lazy("The provider refused the one that is stored.")
 
 
 class Session(Protocol):
@@ -128,26 +133,39 @@ class Runtime(ABC):
             await asyncio.sleep(HAND_OVER_SECONDS)
         elif stale and not end.fault:
             yield Retract()
-        yield replace(end, detail=end.detail.replace(key, "…")[:500])
+        yield replace(end, detail=end.detail.replace(key, "…")) if key in end.detail else end
 
     async def _attempt(self, task: Task, key: str) -> AsyncGenerator[Event, None]:
         """The life of one process. It ends without an `End` if the process does."""
         try:
             if not self._loaded:
                 self._loaded = cast(Session, await asyncio.to_thread(import_module, self.session))
+            tidied = await asyncio.to_thread(tidying.tidy, task, self.id, {Quirk.CALLS_NEED_TOOLS})
             home = await asyncio.to_thread(
                 Home, task.user_id, self.program(), self.environment(key)
             )
             try:
-                async with aclosing(self._loaded.converse(task, key, home)) as events:
+                async with aclosing(self._loaded.converse(tidied, key, home)) as events:
                     async for event in events:
-                        yield event
+                        yield self._untidied(event, task) if isinstance(event, Step) else event
             finally:
                 await asyncio.to_thread(home.remove)
         except Exception as error:  # The SDKs raise plain ones, whose text can quote the thread.
             why = repr(error) if isinstance(error, OSError | ImportError) else type(error).__name__
             place = traceback.extract_tb(error.__traceback__)[-1]
             log.warning("%s failed: %s at %s:%s", self.id, why, place.filename, place.lineno)
+
+    def _untidied(self, step: Step, task: Task) -> Step:
+        """It shares `results` with the session's step."""
+        names = {tidying.tool_name(tool.name): tool.name for tool in task.tools}
+        calls = [replace(call, name=names.get(call.name, call.name)) for call in step.calls]
+        return Step(calls, step.memo and tidying.memo(self.id, step.memo), step.results)
+
+
+def refused(status: int, error: object) -> End:
+    end = failures.refused(status, error, {}, "").end
+    # The key is the user's own, so no admin can help.
+    return End(Fault.NO_LOGIN, cast(str, KEY_REFUSED)) if end.fault is Fault.BAD_KEY else end
 
 
 @cache

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import tempfile
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class Home:
         homes.mkdir(mode=0o700, parents=True, exist_ok=True)
         _sweep(homes)
         self.path = Path(tempfile.mkdtemp(prefix=f"{user_id}-", dir=homes))
+        # A run that is cancelled while a thread works here cannot wait to remove it.
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
         # Under its real name, a pipe that nobody holds would mark this home as abandoned.
         os.mkfifo(pipe := self.path / "pipe", 0o600)
         self._lifeline = pipe.open("r+b", buffering=0)
@@ -32,6 +35,7 @@ class Home:
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         environment |= {"PATH": os.defpath, "LANG": "C.UTF-8", **variables}
         environment |= dict.fromkeys(["HOME", "TMPDIR"], str(self.path))
+        environment["GIT_CEILING_DIRECTORIES"] = str(homes)  # Or it would look for a project above.
         lines = [str(program), *map("=".join, environment.items()), "\n"]
         self._lifeline.write(os.fsencode("\n".join(lines)))
 

@@ -6,20 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.plugin import COPILOT
-
 RUNTIMES = ["ClaudeCode", pytest.param("Copilot", marks=pytest.mark.needs("copilot"))]
-HARNESSES = ["MeshWeaver", *RUNTIMES]
-
-
-def pointed_at(provider):
-    """The settings under which both runtimes speak to the stand-in, and to nobody else."""
-    return {
-        "MESH_CLAUDE_CODE_URL": provider.anthropic_url,
-        "MESH_COPILOT_URL": provider.url,
-        "MESH_COPILOT_MODEL": "latest",  # The stand-in answers as `scripted`, whatever is asked.
-        "MESH_COPILOT_RUNTIME": str(COPILOT),
-    }
 
 
 def key_of(api):

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image as Picture
 
 from bench.rig.processes import free_port, until
+from bench.rig.runtimes import pointed_at
 from harnesses import catalog
 from harnesses.contract import (
     End,
@@ -28,9 +29,11 @@ from harnesses.contract import (
     Turn,
     Usage,
 )
+from harnesses.diagnoses import diagnosis
+from harnesses.providers.tidying import tool_name
 from harnesses.runtimes import base, logins
 from nodes.live import runtime
-from tests.harnesses.runtimes import RUNTIMES, homes, left_nothing, pointed_at, programs
+from tests.harnesses.runtimes import RUNTIMES, homes, left_nothing, programs
 from tests.providers.director import text_of
 from tests.providers.scripted import (
     CASES,
@@ -85,7 +88,7 @@ class Runs:
 
 @pytest.fixture(params=RUNTIMES)
 def run(request, alice, provider, settings, tmp_path, monkeypatch):
-    for name, value in (pointed_at(provider) | {"MESH_DATA_DIR": tmp_path}).items():
+    for name, value in (pointed_at(provider.anthropic_url) | {"MESH_DATA_DIR": tmp_path}).items():
         setattr(settings, name, value)
     monkeypatch.setattr(base, "RETRY_SECONDS", (0, 0))
     harness = catalog.find(request.param)
@@ -150,6 +153,14 @@ def test_a_call_that_the_runtime_refuses_itself_is_still_reported_as_written(run
     assert events[-1] == End()
 
 
+def test_a_tool_keeps_a_name_that_no_provider_takes(run):
+    odd = replace(SEARCH, name="wiki.search pages")
+
+    events = run(f"case=tool name={tool_name(odd.name)} args={{}}", tools=[odd])
+
+    assert (steps(events)[0].calls[0].name, text(events)) == (odd.name, "result: Found it.")
+
+
 def test_it_goes_on_from_a_step_of_another_harness(run, provider):
     prompt, red, blue = provider.says("Both are in."), picture("red"), picture("blue")
     odd = ToolCall("functions.search:0", "search", '{"broken')
@@ -201,6 +212,23 @@ def test_a_question_after_a_stopped_round_follows_its_results(run, provider):
     assert text(events) == "Yes."
     said = [said for _, said in provider.history(prompt)]
     assert "|".join(said).replace("\n", "|") == f"Find it.||Found it.|Stop.|{prompt}"
+
+
+@pytest.mark.parametrize("rounds", [12, 100])
+def test_a_long_history_is_sent_whole_or_refused(run, provider, rounds):
+    history, prompt = [], provider.says("Yes.")
+    for number in range(rounds):
+        page = ToolResult(True, f"{'word ' * 4000}page {number}.")
+        step = Turn("assistant", "", [(ToolCall(f"c{number}", "search", "{}"), page)])
+        history += [Turn("user", f"Question {number}"), step, Turn("assistant", "Read.")]
+
+    end = run([*history, Turn("user", prompt)])[-1]
+
+    if end.fault:
+        assert (end.fault, rounds) == (Fault.CONTEXT_TOO_LONG, 100)
+    else:
+        pages = [said for role, said in provider.history(prompt) if role == "tool"]
+        assert pages == [turn.calls[0][1].text for turn in history if turn.calls]
 
 
 def test_it_has_nothing_of_the_server(run, provider, tmp_path, monkeypatch):
@@ -281,7 +309,7 @@ def test_a_provider_that_is_down_is_named(run, settings):
 
 def test_a_missing_or_wrong_key_asks_for_a_login(run, alice):
     logins.log_in(alice.pk, run.harness, WRONG_KEY)
-    assert run("Hello")[-1].fault == Fault.NO_LOGIN
+    assert "/login to add one. The provider refused" in diagnosis(run("Hello")[-1])
 
     logins.log_out(alice.pk, run.harness)
     assert run("Hello") == [End(Fault.NO_LOGIN)]

@@ -41,7 +41,7 @@ async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, No
 
 
 def _prepare(task: Task, home: Home) -> tuple[ClaudeAgentOptions, list[Json]]:
-    earlier, latest = history.split(task.history)
+    earlier, latest = history.split(task)
     transcript, instructions = home.path / "history.jsonl", home.path / "instructions"
     transcript.write_text(history.transcript(earlier))
     instructions.write_text(task.instructions, "utf-8")  # Anyone can read a command line.

@@ -1,15 +1,15 @@
 """Turns what Claude Code reports into events."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEvent, SystemMessage
 
 from harnesses.contract import End, Event, Fault, Reasoning, Step, Text, ToolCall, Usage, Working
-from harnesses.runtimes.claude_code.history import MEMO
-from harnesses.runtimes.refusals import refused
+from harnesses.runtimes.base import LONGEST_RETRY_SECONDS, refused
 from nodes.patches import Json
 
-LONGEST_RETRY_SECONDS = 5  # A longer wait is the engine's, which holds no slot.
 STOPS = {
     "end_turn": None,
     "stop_sequence": None,
@@ -33,7 +33,7 @@ class Reader:
             case SystemMessage(subtype="api_retry", data=retry):
                 status, wait = retry["error_status"], retry["retry_delay_ms"] / 1000
                 hopeless = status == 401 or (status and wait > LONGEST_RETRY_SECONDS)
-                yield refused(status, "", wait) if hopeless else Working()
+                yield replace(refused(status, ""), retry_after=wait) if hopeless else Working()
             case AssistantMessage(error=str(), content=content) if self._model:
                 yield End(Fault.STREAM_ERROR, " ".join(getattr(b, "text", "") for b in content))
             case ResultMessage(api_error_status=int(status), result=words):
@@ -50,11 +50,13 @@ class Reader:
         self._model: str = message.get("model", "")
         self._usage: Json = message.get("usage") or {}
         self._blocks: dict[int, Json] = {}
+        self._texts: dict[int, list[str]] = defaultdict(list)
         self._stop: str | None = None
 
     def _event(self, event: Json) -> Iterator[Event]:
         match event:
             case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
+                self._texts[event["index"]].append(text)
                 yield Text(text)
             case {"type": "content_block_delta", "delta": delta}:
                 block = self._blocks[event["index"]]
@@ -95,6 +97,13 @@ class Reader:
         ]
         if STOPS[self._stop] or not calls:
             return End(STOPS[self._stop])
-        thoughts = [block for block in blocks if block["type"].endswith("thinking")]
-        memo = {MEMO: {"model": self._model, "thoughts": thoughts}}
-        return Step(calls, memo if thoughts else None)
+        thought = any(block["type"].endswith("thinking") for block in blocks)
+        return Step(calls, {"model": self._model, "blocks": [*self._kept()]} if thought else None)
+
+    def _kept(self) -> Iterator[Json]:
+        """Signed thinking must go back in its place among the other blocks."""
+        for index, block in self._blocks.items():
+            if block["type"] != "text":
+                yield {"type": "tool_use"} if block["type"] == "tool_use" else block
+            elif (text := "".join(self._texts[index])).strip():
+                yield {"type": "text", "text": text}

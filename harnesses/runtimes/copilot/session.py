@@ -11,16 +11,14 @@ from copilot.session_events import ExternalToolRequestedData
 from django.conf import settings
 
 from harnesses.contract import Event, Step, Task, ToolResult
+from harnesses.runtimes.base import LONGEST_RETRY_SECONDS
 from harnesses.runtimes.copilot import Copilot, history
 from harnesses.runtimes.copilot.stream import Reader
 from harnesses.runtimes.home import LAUNCHER, Home
 
-# It honours Retry-After without saying how long that is. A longer wait is the engine's.
-LONGEST_RETRY_SECONDS = 5
-
 
 async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, None]:
-    session_id = await asyncio.to_thread(history.write_session, home.path, task.history)
+    session_id = await asyncio.to_thread(history.write_session, home, task.history)
     client = copilot.CopilotClient(
         connection=copilot.RuntimeConnection.for_stdio(path=str(LAUNCHER)),
         env={},
@@ -42,7 +40,7 @@ async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, No
         await session.rpc.send_messages(SendMessagesRequest([]))  # One turn over the history.
         while True:
             if (report := await _next(reports, client)) is None and reader.refusal:
-                yield reader.refusal
+                yield reader.refusal  # It is sitting out a Retry-After, and does not say how long.
             if isinstance(report, ExternalToolRequestedData):
                 answer = _answer(report.request_id, results[report.tool_call_id])
                 await session.rpc.tools.handle_pending_tool_call(answer)
@@ -71,6 +69,7 @@ async def _next(
 
 
 def _options(task: Task, key: str) -> dict[str, Any]:
+    # With no handler, a tool's calls are left to `converse`.
     own: dict[str, Any] = {
         "overrides_built_in_tool": True,
         "skip_permission": True,
@@ -85,9 +84,8 @@ def _options(task: Task, key: str) -> dict[str, Any]:
         "tools": [
             copilot.Tool(t.name, t.description, None, t.parameters, **own) for t in task.tools
         ],
-        # It must shorten neither a history nor a result unseen.
         "infinite_sessions": {"enabled": False},
-        "large_output": {"enabled": False},
+        "large_output": {"enabled": False},  # It would put a long result in a file.
     }
     if url := settings.MESH_COPILOT_URL:
         options["provider"] = {"type": "openai", "base_url": url, "api_key": key}

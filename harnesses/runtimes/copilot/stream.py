@@ -8,11 +8,10 @@ from contextlib import suppress
 from copilot import session_events as reports
 
 from harnesses.contract import End, Event, Fault, Reasoning, Step, Text, ToolCall, Usage, Working
-from harnesses.runtimes.refusals import refused
+from harnesses.runtimes.base import RETRY_SECONDS, refused
 
 FINISHED = {None, "stop", "tool_calls", "function_call"}
 STOPS = {"length": Fault.TOKEN_LIMIT, "content_filter": Fault.FILTERED}
-RETRIES = 2
 
 
 class Reader:
@@ -46,8 +45,8 @@ class Reader:
             case reports.AssistantTurnRetryData():
                 self.refusal = None
                 yield End(Fault.CUT_STREAM) if self._streamed else Working()
-            case reports.SessionTruncationData():  # It would go on without the oldest messages.
-                yield End(Fault.CONTEXT_TOO_LONG)
+            case reports.SessionTruncationData() | reports.SessionCompactionStartData():
+                yield End(Fault.CONTEXT_TOO_LONG)  # No option keeps it from shortening a history.
             case reports.SessionErrorData(status_code=status, message=words):
                 status = 401 if report.error_type == "authentication" else status
                 yield self.refusal or refused(status or 400, words)
@@ -84,17 +83,16 @@ class Reader:
             self._answered = True
 
     def _failure(self, failure: reports.ModelCallFailureData) -> End | Working:
-        status, words = failure.status_code, _words(failure.error_message or "")
+        status, error = failure.status_code, _parsed(failure.error_message or "")
         if self._streamed or status == 200:
             return End(Fault.CUT_STREAM)
         self._failures += 1
-        self.refusal = refused(status, words) if status else End(Fault.UNREACHABLE, words)
-        return self.refusal if self._failures > RETRIES else Working()
+        self.refusal = refused(status, error) if status else End(Fault.UNREACHABLE)
+        return self.refusal if self._failures > len(RETRY_SECONDS) else Working()
 
 
-def _words(error: str) -> str:
+def _parsed(error: str) -> object:
     """The runtime passes on a provider's error as JSON."""
-    with suppress(ValueError, LookupError, TypeError):
-        parsed = json.loads(error)
-        return parsed if isinstance(parsed, str) else str(parsed["message"])
+    with suppress(ValueError):
+        return json.loads(error)
     return error
