@@ -37,6 +37,28 @@ class Tab:
         self.composer.press("Enter")
         return self
 
+    def choose(self, button, files):
+        """Press `button`, and pick `files`, which are bytes by name."""
+        self.page.wait_for_load_state()
+        with self.page.expect_file_chooser() as chooser:
+            self.button(button).click()
+        chooser.value.set_files(
+            [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+        )
+
+    def hand_over(self, event, files):
+        """Drop or paste `files`."""
+        dispatch = """([type, files]) => {
+            const data = new DataTransfer();
+            for (const [name, bytes] of files) {
+                data.items.add(new File([Uint8Array.from(bytes)], name));
+            }
+            const Kind = type === "drop" ? DragEvent : ClipboardEvent;
+            const fields = { bubbles: true, dataTransfer: data, clipboardData: data };
+            document.activeElement.dispatchEvent(new Kind(type, fields));
+        }"""
+        self.page.evaluate(dispatch, [event, [[name, [*data]] for name, data in files.items()]])
+
     def shows(self, *texts):
         expect(self.texts).to_have_text(list(texts))
         return self

@@ -13,6 +13,7 @@ MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
 MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=MAX_ID)]
 Path = Annotated[Text, Field(min_length=1, max_length=2000)]
 Name = Annotated[Label, AfterValidator(lambda name: " ".join(name.split()))]
+Attachments = Annotated[list[Path], Field(max_length=50)]
 
 
 class Picks(Input):
@@ -34,7 +35,7 @@ class Composer(Picks):
 
     text: MessageText = ""
     context_path: Path | None = None
-    attachments: Annotated[list[Path], Field(max_length=50)] = []
+    attachments: Attachments = []
 
 
 class Message(Composer):
@@ -60,6 +61,7 @@ class DraftSubmission(Resubmission):
     message_id: MessageId | None = None
     # The draft's text as the sender last saw it. One that was written elsewhere since is kept.
     replaces: Text | None = None
+    attachments: Attachments | None = None  # In place of the draft's.
 
 
 class FailedSubmission(Input):

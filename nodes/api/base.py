@@ -1,7 +1,7 @@
 """The conventions that every endpoint shares: JSON in, one error shape, lists and streams."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from typing import IO, Any, TypeVar, cast
 from urllib.parse import urljoin
@@ -61,7 +61,7 @@ class AlwaysJson(DefaultContentNegotiation):
 
 
 class Endpoint(APIView):
-    parser_classes = [JsonParser]
+    parser_classes: Sequence[type[BaseParser]] = [JsonParser]
     content_negotiation_class = AlwaysJson
 
     @property

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from nodes.api import views
+from nodes.api import files, views
 from nodes.search.api import Search
 
 NODE = "nodes/<node:path>"
@@ -11,9 +11,11 @@ urlpatterns = [
     path("bin/<int:node_id>", views.BinEntry.as_view()),
     path("bin/<int:node_id>/restore", views.RestoreFromBin.as_view()),
     path(f"{NODE}/-/events", views.Events.as_view()),
+    path(f"{NODE}/-/file", files.File.as_view()),
     path(f"{NODE}/-/move", views.Move.as_view()),
     path(f"{NODE}/-/versions", views.Versions.as_view()),
     path(f"{NODE}/-/versions/<int:number>", views.OneVersion.as_view()),
+    path(f"{NODE}/-/versions/<int:number>/file", files.VersionFile.as_view()),
     path(f"{NODE}/-/versions/<int:number>/restore", views.RestoreVersion.as_view()),
     path(f"{NODE}/-/access", views.Grants.as_view()),
     path(f"{NODE}/-/access/<path:subject>", views.OneGrant.as_view()),

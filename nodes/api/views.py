@@ -5,7 +5,8 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from nodes import access, diffs, operations, sharing, tree
+from nodes import access, authors, diffs, operations, sharing, tree
+from nodes.access import User
 from nodes.api.base import Endpoint
 from nodes.errors import BadInput, Conflict
 from nodes.inputs import Input, Text
@@ -30,16 +31,16 @@ class NodeEndpoint(Endpoint):
 
 class NodeView(NodeEndpoint):
     def get(self, request: Request, path: str) -> Response:
-        return _respond(self.node(path))
+        return respond(self.node(path))
 
     def put(self, request: Request, path: str) -> Response:
         node, created = operations.put(
             self.user, path, NodeFields.parse(self._fields), self._version
         )
-        return _respond(node, 201 if created else 200)
+        return respond(node, 201 if created else 200)
 
     def patch(self, request: Request, path: str) -> Response:
-        return _respond(operations.patch(self.user, path, self._fields, self._version))
+        return respond(operations.patch(self.user, path, self._fields, self._version))
 
     def delete(self, request: Request, path: str) -> Response:
         tree.delete(self.user, path, self._version)
@@ -53,12 +54,7 @@ class NodeView(NodeEndpoint):
     def _version(self) -> int | None:
         """The version that the caller saw, from `If-Match` or from the node that they send back."""
         tag = self.request.headers.get("If-Match") or str(self.body.get("version", "*"))
-        tag = tag.removeprefix("W/").strip('"')
-        if tag == "*":
-            return None
-        if not (tag.isdecimal() and len(tag) < 20):
-            raise BadInput(_('If-Match must be the ETag of one version, such as "3".'))
-        return int(tag)
+        return version_in(tag)
 
 
 class Events(NodeEndpoint):
@@ -71,24 +67,24 @@ class Events(NodeEndpoint):
 
 class Move(Endpoint):
     def post(self, request: Request, path: str) -> Response:
-        return _respond(tree.move(self.user, path, Destination.parse(self.body).to))
+        return respond(tree.move(self.user, path, Destination.parse(self.body).to))
 
 
 class Versions(NodeEndpoint):
     def get(self, request: Request, path: str) -> Response:
         versions = self.node(path).versions.select_related("author")
-        return self.page(versions, "-number", lambda found: [*map(_version, found)])
+        return self.page(versions, "-number", partial(_versions, self.user))
 
 
 class OneVersion(NodeEndpoint):
     def get(self, request: Request, path: str, number: int) -> Response:
         version = operations.version_of(self.node(path), number)
-        return Response(_version(version) | {"diff": diffs.of_version(version)})
+        return Response(_versions(self.user, [version])[0] | {"diff": diffs.of_version(version)})
 
 
 class RestoreVersion(Endpoint):
     def post(self, request: Request, path: str, number: int) -> Response:
-        return _respond(operations.restore_version(self.user, path, number))
+        return respond(operations.restore_version(self.user, path, number))
 
 
 class Grants(NodeEndpoint):
@@ -131,20 +127,36 @@ class BinEntry(Endpoint):
 class RestoreFromBin(Endpoint):
     def post(self, request: Request, node_id: int) -> Response:
         to = Destination.parse(self.body).to if self.body else None
-        return _respond(tree.restore(self.user, node_id, to))
+        return respond(tree.restore(self.user, node_id, to))
 
 
-def _respond(node: MeshNode, status: int = 200) -> Response:
+def respond(node: MeshNode, status: int = 200) -> Response:
     return Response(operations.shape(node), status, headers={"ETag": f'"{node.version}"'})
 
 
-def _version(version: Version) -> Json:
+def version_in(tag: str) -> int | None:
+    tag = tag.removeprefix("W/").strip('"')
+    if tag == "*":
+        return None
+    if not (tag.isdecimal() and len(tag) < 20):
+        raise BadInput(_('If-Match must be the ETag of one version, such as "3".'))
+    return int(tag)
+
+
+def _versions(user: User, versions: list[Version]) -> list[Json]:
+    threads = authors.readable_threads(user, versions)
+    return [_version(version, threads.get(version.thread_id)) for version in versions]
+
+
+def _version(version: Version, thread: str | None) -> Json:
     return {
         "version": version.number,
         "name": version.name,
         "node_type": version.node_type,
         "content": version.content,
         "author": version.author and version.author.username,
+        "agent": version.agent or None,
+        "thread": thread,
         "created_at": version.created_at.isoformat(timespec="milliseconds"),
     }
 

@@ -29,13 +29,17 @@ def form(view: View) -> View:
     @wraps(view)
     def handle(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            if not request.user.is_authenticated:
-                raise BadInput(_("You are signed out. Sign in in another tab, then try again."))
+            refuse_signed_out(request)
             return view(request, **arguments)
         except Refusal as refusal:
             return _problem(request, {"problem": str(refusal)})
 
     return handle
+
+
+def refuse_signed_out(request: HttpRequest) -> None:
+    if not request.user.is_authenticated:
+        raise BadInput(_("You are signed out. Sign in in another tab, then try again."))
 
 
 @form
@@ -44,7 +48,7 @@ def create(request: HttpRequest, path: str = "") -> HttpResponse:
     kind = (DOCUMENT if "document" in request.POST else FOLDER) if path else SPACE
     fields = NodeFields(node_type=kind, content={"text": ""} if kind == DOCUMENT else {})
     node = operations.create(user_of(request), f"{path}/{name}" if path else name, fields)
-    return _go("edit-node" if kind == DOCUMENT else "node", node.path)
+    return go("edit-node" if kind == DOCUMENT else "node", node.path)
 
 
 @form
@@ -54,7 +58,7 @@ def save(request: HttpRequest, path: str) -> HttpResponse:
         node = access.find(access.locked_node_at, user_of(request), path)
         if views.stamp(node) == _field(request, "version"):
             operations.patch(user_of(request), path, {"content": {"text": text}})
-            return _go("node", path)
+            return go("node", path)
     diff = diffs.between(operations.document_text(node), text)
     problem = _(
         "Someone changed this document while you were editing, so yours is not saved yet. "
@@ -65,26 +69,26 @@ def save(request: HttpRequest, path: str) -> HttpResponse:
 
 @form
 def move(request: HttpRequest, path: str) -> HttpResponse:
-    return _go("node", tree.move(user_of(request), path, _field(request, "to").strip()).path)
+    return go("node", tree.move(user_of(request), path, _field(request, "to").strip()).path)
 
 
 @form
 def delete(request: HttpRequest, path: str) -> HttpResponse:
     tree.delete(user_of(request), path)
-    return _go("bin")
+    return go("bin")
 
 
 @form
 def restore_version(request: HttpRequest, path: str, number: int) -> HttpResponse:
-    return _go("node", operations.restore_version(user_of(request), path, number).path)
+    return go("node", operations.restore_version(user_of(request), path, number).path)
 
 
 @form
 def restore(request: HttpRequest, node_id: int) -> HttpResponse:
     if "purge" in request.POST:
         tree.purge(user_of(request), node_id)
-        return _go("bin")
-    return _go("node", tree.restore(user_of(request), node_id, _field(request, "to").strip()).path)
+        return go("bin")
+    return go("node", tree.restore(user_of(request), node_id, _field(request, "to").strip()).path)
 
 
 @form
@@ -108,7 +112,7 @@ def _field(request: HttpRequest, name: str) -> str:
     return storable(request.POST.get(name, ""))
 
 
-def _go(page: str, *arguments: str) -> HttpResponse:
+def go(page: str, *arguments: str) -> HttpResponse:
     return HttpResponse(headers={"HX-Redirect": reverse(page, args=arguments)})
 
 

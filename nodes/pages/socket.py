@@ -9,7 +9,7 @@ from nodes import access, operations
 from nodes.errors import Refusal
 from nodes.live.sockets import PageSocket, swap
 from nodes.live.subscriptions import Snapshot, follow
-from nodes.pages.views import content_of
+from nodes.pages.previews import content_of
 from nodes.patches import Json, apply
 
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from nodes.pages import forms, views
+from nodes.pages import files, forms, views
 
 NODE = "workspace/<node:path>"
 
@@ -9,6 +9,14 @@ urlpatterns = [
     path("bin", views.bin, name="bin"),
     path("bin/<int:node_id>", forms.restore, name="restore-node"),
     path("spaces", forms.create, name="create-space"),
+    path("attachments", files.attach, name="attach-file"),
+    path(f"{NODE}/-/upload", files.add, name="upload-file"),
+    path(f"{NODE}/-/replace", files.replace, name="replace-file"),
+    path(f"{NODE}/-/encoding", files.read_again, name="read-file-again"),
+    path(f"{NODE}/-/file", files.download, name="download"),
+    path(f"{NODE}/-/picture", files.picture, name="picture"),
+    path(f"{NODE}/-/history/<int:number>/file", files.download, name="download"),
+    path(f"{NODE}/-/history/<int:number>/picture", files.picture, name="picture"),
     path(f"{NODE}/-/create", forms.create, name="create-node"),
     path(f"{NODE}/-/edit", views.edit, name="edit-node"),
     path(f"{NODE}/-/save", forms.save, name="save-node"),

@@ -1,21 +1,20 @@
 """Pages that show the workspace. `forms` holds what changes it."""
 
-import json
 from typing import Any, cast
 
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.safestring import mark_safe
 from django.views.decorators.cache import never_cache
 
-from nodes import access, diffs, operations, paths, sharing, tree
+from nodes import access, authors, diffs, operations, paths, sharing, tree
 from nodes.access import Role, User
 from nodes.errors import BadInput
-from nodes.markdown.render import render as markdown
+from nodes.files.readers.base import ENCODINGS
 from nodes.models import MeshNode
+from nodes.pages.previews import content_of
 from nodes.patches import Json
 from nodes.search.run import search as find
 from nodes.sql.subtrees import children_of
@@ -37,6 +36,8 @@ def node(request: HttpRequest, path: str) -> HttpResponse:
     context = content_of(operations.shape(found)) | {
         "children": _page(request, inside.order_by("path").defer("content")),
         "chats": [] if found.path == user.username else chats.order_by("-pk")[:PAGE],
+        "seen": stamp(found),
+        "encodings": ENCODINGS.values(),
     }
     return _show(request, "node", found, context)
 
@@ -56,7 +57,10 @@ def history(request: HttpRequest, path: str, number: int | None = None) -> HttpR
     versions = found.versions.select_related("author").defer("content").order_by("-number")
     latest = versions.first()
     version = operations.version_of(found, number or (latest.number if latest else 0))
-    context = {"versions": _page(request, versions), "version": version, "latest": latest}
+    page = _page(request, versions)
+    threads = authors.readable_threads(user_of(request), page)
+    rows = [(each, threads.get(each.thread_id)) for each in page]
+    context = {"versions": page, "rows": rows, "version": version, "latest": latest}
     return _show(request, "history", found, context | {"diff": diffs.of_version(version)})
 
 
@@ -89,13 +93,6 @@ def search(request: HttpRequest) -> HttpResponse:
     return _show(request, "search", None, {"query": query, "hits": hits, "problem": problem})
 
 
-def content_of(node: Json) -> Json:
-    """What `workspace/content.html` shows of a node's shape."""
-    if node["node_type"] == operations.DOCUMENT:
-        return {"html": mark_safe(markdown(node["content"]["text"])), "is_document": True}
-    return {"json": node["content"] and json.dumps(node["content"], ensure_ascii=False, indent=2)}
-
-
 def stamp(node: MeshNode) -> str:
     """What an editor saw. With the id, since another document may take the path meanwhile."""
     return f"{node.pk}.{node.version}"
@@ -123,5 +120,5 @@ def _show(request: HttpRequest, page: str, node: MeshNode | None, context: Json)
     return render(request, f"workspace/{page}.html", context)
 
 
-def _page(request: HttpRequest, rows: QuerySet[Any]) -> object:
+def _page(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     return Paginator(rows, PAGE).get_page(request.GET.get("page"))

@@ -1,5 +1,6 @@
 // Typing and sending.
 
+import * as attachments from "./attachments.js";
 import * as draft from "./draft.js";
 import * as outbox from "./outbox.js";
 import { clearRefusal, showRefusal } from "./refusals.js";
@@ -15,9 +16,20 @@ function setText(value) {
   draft.change({ text: value });
 }
 
-form.addEventListener("submit", (event) => {
+function saveAttachments() {
+  draft.change({ attachments: attachments.paths() });
+}
+
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (!text.value.trim()) return text.focus();
+  if (form.ariaBusy) return;
+  if (attachments.areUploading()) {
+    form.ariaBusy = "true";
+    const complete = await attachments.uploaded();
+    form.ariaBusy = null;
+    if (!complete) return; // Without that file it may not be the message that was meant.
+  }
+  if (!text.value.trim() && !attachments.paths().length) return text.focus();
   clearRefusal();
   outbox.send(draft.take());
   scrollToEnd();
@@ -34,6 +46,7 @@ text.addEventListener("keydown", (event) => {
 });
 text.addEventListener("input", () => draft.change({ text: text.value }, SAVE_MS));
 model?.addEventListener("change", () => draft.change({ model: model.value || null }));
+attachments.onChange(saveAttachments);
 
 addEventListener("beforeunload", (event) => {
   draft.save();
@@ -44,7 +57,10 @@ addEventListener("beforeunload", (event) => {
 // Until a message is delivered, the server's draft may still be that message.
 on("draft", (stored) => outbox.isEmpty() && draft.show(stored));
 
-outbox.onSettled(({ message_id, text: sent }, refusal) => {
+outbox.onSettled(({ message_id, text: sent, attachments: attached = [] }, refusal) => {
+  if (refusal) attachments.show([...attached, ...attachments.paths()]);
+  // Delivery empties the server's list, also of what has been attached since.
+  if (attachments.paths().length) saveAttachments();
   if (!refusal) return document.getElementById("context")?.remove();
   setText([sent, text.value].filter(Boolean).join("\n\n"));
   const recorded = () => setText(text.value.replace(sent, "").trimStart());

@@ -1,6 +1,7 @@
 // Keeps the server's draft in step with the composer. What is being typed here always wins, and
 // stays in the tab until the server has it.
 
+import * as attachments from "./attachments.js";
 import { chat, command, on } from "./socket.js";
 
 const QUIET_MS = 1000;
@@ -13,6 +14,7 @@ let timer, showing;
 
 if (text.value !== known) unsaved.text = text.value; // Typed before this script ran.
 text.value = unsaved.text ?? text.value;
+if (unsaved.attachments) attachments.show(unsaved.attachments);
 
 export function isSaved() {
   return Object.keys(unsaved).length === 0;
@@ -29,10 +31,12 @@ export function change(fields, delay = 0) {
 /** Empties the composer for a send, and says which draft that message replaces. */
 export function take() {
   const taken = { text: text.value, replaces: known === text.value ? "" : known };
+  taken.attachments = attachments.take();
   text.value = known = "";
   touched = performance.now();
   clearTimeout(showing);
   delete unsaved.text;
+  delete unsaved.attachments;
   save(); // A pick must arrive before the message.
   return taken;
 }
@@ -45,6 +49,7 @@ export function show(draft) {
   if (wait > 0) return void (showing = setTimeout(show, wait, draft));
   known = draft.text ?? "";
   if (text.value !== known) text.value = known;
+  attachments.show(draft.attachments ?? []);
   if (model && draft.model) model.value = draft.model;
 }
 

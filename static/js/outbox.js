@@ -49,8 +49,12 @@ function remember() {
   sessionStorage.setItem(key, JSON.stringify(waiting));
 }
 
-function bubble({ text }) {
+function bubble({ text, attachments = [] }) {
   const article = Object.assign(document.createElement("div"), { className: "question" });
+  for (const path of attachments) {
+    const chip = { className: "chip", textContent: path.split("/").pop() };
+    article.append(Object.assign(document.createElement("span"), chip));
+  }
   const fields = { className: "bubble", dir: "auto", textContent: text };
   article.append(Object.assign(document.createElement("div"), fields));
   return article;

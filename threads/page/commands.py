@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from nodes.access import User
@@ -12,7 +13,17 @@ from threads.inputs import Decision, Done, DraftSubmission, FailedSubmission, Re
 
 
 def _send(user: User, path: str, fields: Json) -> object:
-    return operations.submit_composer(user, path, DraftSubmission.parse(fields))
+    sent = DraftSubmission.parse(fields)
+    if not sent.attachments or (sent.text or "").strip():
+        return operations.submit_composer(user, path, sent)
+    # Attachments alone. A blank text would stand for the draft, which may have been typed since.
+    with transaction.atomic():
+        typed = operations.update_composer(user, path, {}).text
+        operations.update_composer(user, path, {"text": ""})
+        thread = operations.submit_composer(user, path, sent)
+        if typed != sent.replaces:
+            operations.update_composer(user, path, {"text": typed})
+    return thread
 
 
 def _resubmit(user: User, path: str, fields: Json) -> object:
