@@ -18,6 +18,7 @@ from nodes.patches import Json
 
 DRAIN_SECONDS = 0.2
 WORKING = Working()
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
 
 # Servers have many words for an ending. One that is in none of these tables is no success.
 _FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed"}
@@ -70,7 +71,7 @@ class Reply(ABC):
     async def read(self, connection: Connection, request: Request) -> AsyncGenerator[Event, None]:
         """Raises `Failure` unless the provider says that it finished."""
         response = await connection.stream(request.path, request.body)
-        broken = (*connection.breaks, ValueError, TypeError, AttributeError, LookupError)
+        broken: tuple[type[Exception], ...] = (*connection.breaks, *_MALFORMED)
         try:
             async with aclosing(self._chunks(response)) as chunks:
                 async for chunk in chunks:
