@@ -3,7 +3,6 @@
 import random
 import signal
 import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
@@ -57,9 +56,12 @@ def faults_of(site: Site) -> list[Fault]:
     ]
 
 
-def inject(site: Site, count: int, seed: int) -> Counter[str]:
-    """Faults overlap, but a process suffers one at a time. The seed fixes their order."""
-    dice, done = random.Random(seed), Counter[str]()
+def inject(site: Site, count: int, seed: int, done: list[str]) -> None:
+    """Faults overlap, but a process suffers one at a time. The seed fixes their order.
+
+    Each is added to `done` as it strikes.
+    """
+    dice = random.Random(seed)
     suffering: dict[Future[None], Process] = {}
 
     def suffer(fault: Fault, victim: Process, own_dice: random.Random) -> None:
@@ -81,7 +83,6 @@ def inject(site: Site, count: int, seed: int) -> Counter[str]:
             time.sleep(own_dice.expovariate(1 / GAP_SECONDS))
             victim = own_dice.choice(free)
             suffering[pool.submit(suffer, fault, victim, own_dice)] = victim
-            done[fault.name] += 1
+            done.append(fault.name)
     for over in suffering:
         over.result()
-    return done

@@ -1,7 +1,9 @@
 """An OpenAI-compatible provider that speaks `answers`, at a steady pace."""
 
 import asyncio
-from collections import defaultdict
+import json
+import secrets
+from collections import Counter, defaultdict
 
 from aiohttp import web
 
@@ -13,24 +15,32 @@ class Provider:
     def __init__(self) -> None:
         self.answered: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)  # By prompt.
         self.interrupted = 0  # Streams whose reader went away.
+        self._cuts = Counter[str]()
 
     async def complete(self, request: web.Request) -> web.StreamResponse:
         messages = (await request.json())["messages"]
-        asked = [message["content"] for message in messages if message["role"] == "user"]
-        answer = answer_to(asked[-1], len(asked))
-        calling = answer.before_call and messages[-1]["role"] != "tool"
+        roles = [message["role"] for message in messages]
+        last = max(number for number, role in enumerate(roles) if role == "user")
+        prompt = messages[last]["content"]
+        answer = answer_to(prompt, roles.count("user"))
+        step = answer.steps[roles[last:].count("assistant")]
         response = await begin(request)
         try:
-            for word in answer.before_call if calling else answer.closing:
+            for word in step.words:
                 await send(response, content=word)
                 await asyncio.sleep(WORD_SECONDS)
-            if calling:
-                call = {"index": 0, "function": {"name": "look", "arguments": "{}"}}
-                await send(response, "tool_calls", tool_calls=[call])
+            for number, (name, arguments) in enumerate(step.calls):
+                function = {"name": name, "arguments": json.dumps(arguments)}
+                call = {"index": number, "id": secrets.token_hex(4), "function": function}
+                await send(response, tool_calls=[call])
+            if step.calls:
+                await send(response, "tool_calls")
                 return response
-            if not answer.cut:
+            if self._cuts[prompt] < answer.cuts:
+                self._cuts[prompt] += 1
+            else:
                 await send(response, "stop")
-            self.answered[asked[-1]].set()
+            self.answered[prompt].set()
         except (asyncio.CancelledError, ConnectionError):
             self.interrupted += 1
         return response

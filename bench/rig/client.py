@@ -17,6 +17,12 @@ RETRY_SECONDS = 0.5
 PATIENCE_SECONDS = 180
 
 
+class Refused(RuntimeError):
+    def __init__(self, status: int, request: str, reply: str) -> None:
+        super().__init__(f"{request}: {reply}")
+        self.status = status
+
+
 class Client:
     def __init__(self, urls: Sequence[str], account: Account) -> None:
         self._urls = urls
@@ -40,12 +46,12 @@ class Client:
                         if response.ok:
                             return await response.json(content_type=None)
                         if response.status < 500:
-                            raise RuntimeError(f"{method} {address}: {await response.text()}")
+                            raise Refused(response.status, address, await response.text())
                         self.server_errors += response.status != 503
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def listed(self, address: str) -> list[Json]:
-        page = await self.call("GET", f"{address}?limit=500")
+    async def listed(self, address: str, query: str = "") -> list[Json]:
+        page = await self.call("GET", f"{address}?limit=500{query and '&q='}{query}")
         rows: list[Json] = page["results"]
         while page["next"]:
             page = await self.call("GET", page["next"].partition("/api/v1/")[2])
