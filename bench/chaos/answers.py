@@ -46,25 +46,31 @@ def answer_to(prompt: str, asked: int) -> Answer:
     folder, _, name = prompt.rpartition(" ")
     depth, marks = name.count("."), (f"{name}.{number}" for number in count())
     ledger = {"path": f"{folder}/{LEDGER}"}
+    # So that even a short run has all of it, some threads begin with every kind of call.
+    thorough = folder.endswith(("0", "5")) and name.partition(".")[0] == "0"
+
+    def happens(share: float) -> bool:
+        return dice.random() < share or (thorough and share > 0)
 
     def words(most: int) -> list[str]:
         return [f"{dice.getrandbits(24):06x}é🚀 " for _ in range(dice.randint(3, most))]
 
     def calls() -> Iterator[Call]:
-        for _ in range(dice.randint(2, 3) if dice.random() < DELEGATING[depth] else 0):
+        for _ in range(dice.randint(2, 3) if happens(DELEGATING[depth]) else 0):
             yield Call("delegate_to_agent", {"agent": "Worker", "task": f"{folder} {next(marks)}"})
         for _ in range(dice.randint(1, 2)):
             appended = {"old_text": END, "new_text": f"{next(marks)} {END}"}
             yield Call("edit_content", ledger | appended)
-        if dice.random() < 0.3:
+        if happens(0.3):
             yield Call("get", ledger)
-        if dice.random() < 0.4:
+        if happens(0.3):
             document = {"path": f"{folder}/{next(marks)}"}
             yield Call("create", document | {"content": {"text": "Soon gone"}})
             yield Call("delete", document)  # It waits for approval.
-        if not depth and dice.random() < 0.5:
+        if not depth and happens(0.5):
             yield Call("check_inbox", {})
 
-    steps = [Step(words(10), [*calls()]) for _ in range(dice.choice([0, 0, 1, 1, 2]))]
+    calling = 1 if thorough else dice.choice([0, 0, 1, 1, 2])
+    steps = [Step(words(10), [*calls()]) for _ in range(calling)]
     [cuts] = dice.choices([0, 1, math.inf], [18, 1, 1])
     return Answer([*steps, Step(words(15 if depth else 40), [])], cuts)
