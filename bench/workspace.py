@@ -8,86 +8,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from itertools import accumulate, product
 
 import httpx2
-import psycopg
 
 from bench.rig.processes import clean_environment
 from bench.rig.site import MODES, ROOT, Site
+from bench.vocabulary import VOCABULARY
 
 TARGET_MILLISECONDS = 50
-SAMPLED_USERS = 20
-TEAM = 20  # Users for each space. Each user is in three, and all can read the first.
-_SYLLABLES = [a + b for a, b in product("bdfgklmnprstvz", "aeioué")]
-VOCABULARY = ["".join(each) for each in product(_SYLLABLES, repeat=3)][::11]
-random.Random(0).shuffle(VOCABULARY)
-_ZIPF = list(accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))
-
-
-def fill(nodes: int, users: int) -> None:
-    """For `manage.py shell`. Prints a token for each sampled user."""
-    from django.contrib.auth.models import Group
-    from django.db import transaction
-
-    from meshsite.accounts.tokens import issue
-    from meshsite.models import User
-    from nodes.models import Grant, MeshNode, Role
-    from nodes.search import index
-    from nodes.sql.prepared import insert
-    from threads.models import Cell, Thread
-
-    chance = random.Random(1)
-
-    def text(length: float) -> str:
-        return " ".join(chance.choices(VOCABULARY, cum_weights=_ZIPF, k=1 + int(length)))
-
-    def page() -> str:
-        return text(chance.lognormvariate(4, 1))  # 90 words on average, and a few thousand at most.
-
-    def folder(path: str, owner: User, kind: str = "Folder") -> MeshNode:
-        return MeshNode.objects.create(path=path, name=path, node_type=kind, owner=owner)
-
-    def add(node: MeshNode, body: str) -> None:
-        insert(node)
-        index.put(node, body)
-
-    def chat(user: User, number: int) -> None:
-        path, main = f"{user.username}/_Thread/chat-{number}", {"main_node": user.username}
-        thread = Thread(path=path, name=text(5), node_type="Thread", content=main, owner=user)
-        thread.asker = user
-        thread.status, thread.length = "idle", 2
-        add(thread, "")
-        for position, (role, body) in enumerate([("user", text(15)), ("assistant", page())]):
-            key = f"{number}-{position}"
-            cell = Cell(path=f"{path}/{key}", node_type=Cell.NODE_TYPE, owner=user, asker=user)
-            cell.thread, cell.message_id, cell.position = thread, key, position
-            cell.role, cell.status, cell.text = role, "completed", body
-            add(cell, body)
-
-    with transaction.atomic():
-        people = [User.objects.create_user(f"user{number}") for number in range(users)]
-        teams = [Group.objects.create(name=f"team{n}") for n in range(max(3, users // TEAM))]
-        shared, homes = [], [folder(f"{user.username}/Notes", user) for user in people]
-        for team in teams:
-            space = folder(team.name, owner := chance.choice(people), "Space")
-            Grant.objects.create(node=space, kind="group", group=team, role=Role.EDITOR)
-            if team is teams[0]:
-                Grant.objects.create(node=space, kind="everyone", role=Role.VIEWER)
-            shared += [folder(f"{space.path}/Folder {number}", owner) for number in range(10)]
-            Grant.objects.create(node=shared[-1], kind="private")
-        for user in people:
-            user.groups.set(chance.sample(teams, 3))
-            for place, denied in ((chance.choice(homes), False), (chance.choice(shared), True)):
-                Grant.objects.create(node=place, kind="user", user=user, role=1, denied=denied)
-        for number in range(MeshNode.objects.count(), nodes, 10):
-            for each in range(number, number + 7):
-                place, body = chance.choice(chance.choice([homes, shared])), page()
-                path, name = f"{place.path}/Document {each}", text(2)
-                fields = {"node_type": "Markdown", "content": {"text": body}}
-                add(MeshNode(path=path, name=name, owner_id=place.owner_id, **fields), body)
-            chat(chance.choice(people), number)
-        print(json.dumps([issue(user) for user in people[:SAMPLED_USERS]]))
 
 
 def measure(url: str, tokens: list[str], requests: int) -> bool:
@@ -137,15 +65,12 @@ def main() -> int:
     options = parser.parse_args()
 
     with Site(options.mode) as site:
-        script = f"from bench.workspace import fill; fill({options.nodes}, {options.users})"
+        script = f"from bench.filling import fill; fill({options.nodes}, {options.users})"
         # Not `site.manage`, which would give up on a large site.
         filled = subprocess.check_output(
             [sys.executable, ROOT / "manage.py", "shell", "-v", "0", "-c", script],
             env=clean_environment(site.folder) | site.env,
         )
-        if options.mode == "cluster":
-            with psycopg.connect(site.env["DATABASE_URL"], autocommit=True) as database:
-                database.execute("VACUUM ANALYZE")  # As autovacuum would have on a grown site.
         print(f"{options.mode}: {options.nodes} nodes, {options.users} users")
         return 0 if measure(site.url, json.loads(filled), options.requests) else 1
 

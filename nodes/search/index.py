@@ -23,14 +23,18 @@ def put(node: MeshNode, text: str) -> None:
 
 def put_all(texts: Mapping[MeshNode, str]) -> None:
     """As `put`, for a few nodes in one statement."""
-    values = []
-    for node, text in texts.items():
-        name = words.split(node.name)
-        # The dot is no word, so no phrase runs across it.
-        every = _bounded([*name, ".", *words.split(text)])
-        values += [node.pk, f" {' '.join(name)} ", f" {' '.join(every)} "]
+    values = [
+        v for node, text in texts.items() for v in (node.pk, *entry(node.name, text).values())
+    ]
     with connection.cursor() as cursor:
         cursor.execute(_PUT.format(", ".join(["(%s, %s, %s)"] * len(texts))), values)
+
+
+def entry(name: str, text: str) -> dict[str, str]:
+    named = words.split(name)
+    # The dot is no word, so no phrase runs across it.
+    every = _bounded([*named, ".", *words.split(text)])
+    return {"name": f" {' '.join(named)} ", "words": f" {' '.join(every)} "}
 
 
 def compact() -> None:
