@@ -1,1 +1,2 @@
-import harnesses.providers.pages.admin  # noqa: F401  It registers itself.
+import harnesses.outside.admin
+import harnesses.providers.pages.admin  # noqa: F401  They register themselves.

@@ -6,6 +6,8 @@ from django.db import models as db
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
+from harnesses.outside.models import McpServer as McpServer
+from harnesses.outside.models import WebAccess as WebAccess
 from harnesses.runtimes.models import Login as Login
 from harnesses.secrets import seal, unseal
 

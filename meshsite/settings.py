@@ -151,6 +151,7 @@ CELERY_BEAT_SCHEDULE = {
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
+    "refresh MCP tools": {"task": "harnesses.refresh_mcp_tools", "schedule": crontab("*/15")},
     "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},
 }
 
@@ -248,5 +249,8 @@ LOGGING = {
         "channels_redis.pubsub": {"level": "CRITICAL"},
         # They quote their runtimes, and take each Stop for a crash.
         **{sdk: {"level": "CRITICAL"} for sdk in ("claude_agent_sdk", "copilot")},
+        # They quote what an MCP server sent. Its failures reach the model and the admin anyway.
+        "mcp.client": {"level": "CRITICAL"},
+        "client": {"level": "CRITICAL"},
     },
 }
