@@ -132,7 +132,7 @@ def test_a_delete_waits_for_approval_with_no_process(api, provider, harness, sit
     path = api.write(f"{api.name}/Plan")
     prompt = provider.script(calling("delete", path=path), saying("Noted."))
     chat = api.start(prompt, harness=harness)
-    until(lambda: outcomes(chat.answer) == [("delete", "awaiting_approval")])
+    until(lambda: [("delete", "awaiting_approval")] in map(outcomes, chat.messages))
     until(lambda: left_nothing(site.env["MESH_DATA_DIR"]))
     assert api.can_read(path)
 
