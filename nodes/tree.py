@@ -166,8 +166,10 @@ def _refuse_to_reveal(node: MeshNode, partition: str) -> None:
 
 
 def _relocate(node: MeshNode, to: str, *, deleting: bool) -> None:
-    leaving.send(MeshNode, path=node.path, deleting=deleting)
     subtree = MeshNode.objects.filter(within(node.path))
+    # Documents before the apps' own nodes, since a tool locks what it changes before its thread.
+    list(subtree.exclude(path__contains="/_").select_for_update().values_list("pk"))
+    leaving.send(MeshNode, path=node.path, deleting=deleting)
     if not deleting:
         rests = (path[len(node.path) :] for path in subtree.values_list("path", flat=True))
         paths.checked(to + max(rests, key=lambda rest: len(rest.encode())))

@@ -242,7 +242,10 @@ class LongResult(models.Model):
 class Source(models.Model):
     """A node that the model of a thread, or of one of its sub-threads, has read."""
 
-    thread = models.ForeignKey(Thread, models.CASCADE, related_name="+", db_index=False)
+    # No constraint: its check would lock the top thread after a sub-thread, and Stop goes down.
+    thread = models.ForeignKey(
+        Thread, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
     node = models.BigIntegerField()  # No foreign key: what was read stays read once it is deleted.
 
     class Meta:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from nodes.live.changes import Append
 from nodes.patches import Json
+from nodes.sql.subtrees import within
 from threads import reading
 from threads.changes import notifying
 from threads.changes.edits import Edit, editing, refuse_locked, under_lease
@@ -124,11 +125,13 @@ def _judge(ending: Ending, text: str, cell: Cell) -> Json:
 
 
 def _call_off_sub_threads(cell: Cell) -> None:
-    awaited = Thread.objects.filter(parent=cell.pk, awaited_by__isnull=False)
-    for child in awaited.select_for_update().order_by("pk"):
-        with editing(child) as edit:
-            halt(edit)
-            edit.set(awaited_by=None)
+    # All descendants are locked at once, in the order in which a tick locks them.
+    awaited = Thread.objects.filter(within(cell.path), awaited_by__isnull=False)
+    for thread in awaited.select_for_update().order_by("pk"):
+        if thread.parent_id == cell.pk:
+            with editing(thread) as edit:
+                halt(edit)
+                edit.set(awaited_by=None)
 
 
 def _write_outcome(edit: Edit, cell: Cell, result: Json) -> bool:
