@@ -62,6 +62,7 @@ def _codec(encoding: str) -> str:
 
 def _refusal(cause: Cause, name: str) -> Refusal:
     sentences: dict[Cause, str] = {
+        "empty": _("“%(name)s” is empty."),
         "damaged": _("“%(name)s” is corrupt, or is not the kind of file that its name says."),
         "encrypted": _("“%(name)s” is encrypted. Save a copy without the password."),
         "old_office": _("“%(name)s” is in an old Office format. Save it as .docx, .xlsx or PDF."),

@@ -21,6 +21,7 @@ from nodes.sql.subtrees import children_of
 
 PAGE = 100
 HITS = 30
+DIFF_LINES = 5000
 
 
 @never_cache
@@ -61,7 +62,9 @@ def history(request: HttpRequest, path: str, number: int | None = None) -> HttpR
     threads = authors.readable_threads(user_of(request), page)
     rows = [(each, threads.get(each.thread_id)) for each in page]
     context = {"versions": page, "rows": rows, "version": version, "latest": latest}
-    return _show(request, "history", found, context | {"diff": diffs.of_version(version)})
+    diff = diffs.of_version(version)
+    shown = {"diff": diff[:DIFF_LINES], "is_partial": len(diff) > DIFF_LINES}
+    return _show(request, "history", found, context | shown)
 
 
 @never_cache

@@ -153,6 +153,7 @@ def test_what_is_left_unread_is_said_first(upload):
 @pytest.mark.parametrize(
     "name, make, cause",
     [
+        ("failed export.xlsx", bytes, "empty"),
         ("cut.pdf", lambda: samples.pdf("a")[:200], "corrupt"),
         ("cut.png", lambda: samples.image()[:60], "corrupt"),
         ("cut.docx", lambda: samples.saved(docx.Document().save)[:9000], "corrupt"),

@@ -37,11 +37,18 @@ def test_a_files_page_corrects_its_encoding_downloads_it_and_takes_a_new_version
     assert Path(download.value.path()).read_bytes() == data
 
     api.put(address, content=b"theirs").raise_for_status()
-    tab.choose("Upload a new version", {"other.csv": b"mine"})
+    tab.choose("New version", {"other.csv": b"mine"})
     expect(page.get_by_role("alert")).to_contain_text("Someone has changed this file")
     page.reload()
-    tab.choose("Upload a new version", {"other.csv": b"mine"})
+    tab.choose("New version", {"other.csv": b"mine"})
     expect(content.locator("pre")).to_have_text("mine")
+
+
+def test_a_long_file_is_shown_in_part_and_says_so(api):
+    api.put(f"/nodes/{api.name}/a.log/-/file", content=b"line\n" * 50_000).raise_for_status()
+
+    assert "The preview ends here" in api.page(f"/workspace/{api.name}/a.log").text
+    assert "Only the first 5000 lines" in api.page(f"/workspace/{api.name}/a.log/-/history").text
 
 
 def test_a_skill_shows_as_prose(api):
@@ -53,3 +60,4 @@ def test_a_skill_shows_as_prose(api):
 
     assert "<em>brief</em>" in page
     assert "<h1>Steps</h1>" in page
+    assert f"/skills/{api.name}/brief/-/edit" in page

@@ -28,7 +28,15 @@ ENCODINGS = {
 }
 
 Cause = Literal[
-    "damaged", "encrypted", "old_office", "unsupported", "misencoded", "unpacked", "pixels", "heavy"
+    "empty",
+    "damaged",
+    "encrypted",
+    "old_office",
+    "unsupported",
+    "misencoded",
+    "unpacked",
+    "pixels",
+    "heavy",
 ]
 Caveat = Literal["encoding", "no_text", "pages_without_text", "first_frame", "cut"]
 

@@ -13,6 +13,8 @@ _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # Old Office files, and new one
 
 def read(data: bytes, suffix: str, encoding: str) -> Reading:
     """Each reader is imported only when it is needed, since that takes longer than most files."""
+    if not data and suffix in (".pdf", ".docx", ".xlsx", *IMAGE_SUFFIXES):
+        raise Unreadable("empty")
     if data.startswith(_COMPOUND):
         encrypted = "EncryptedPackage".encode("utf-16-le") in data
         raise Unreadable("encrypted" if encrypted else "old_office")
