@@ -44,7 +44,7 @@ class _Site(NamedTuple):
 
 
 class Route:
-    """One run's way to a model: the picked one, or the default where nobody has that."""
+    """One run's way to a model: the picked one, or the default if its provider has only that."""
 
     def __init__(self, connections: Connections) -> None:
         self._connections = connections
@@ -80,7 +80,8 @@ class Route:
                 missing = failure
         if not (task.model or usual):
             raise Failure(End(Fault.NO_MODEL, ", ".join(site.offers[0].row.offered[:20])))
-        if usual is None or usual == picked:
+        # Never another provider's: they may have picked this one to keep their words at home.
+        if not (usual and picked and usual.offer is picked.offer) or usual == picked:
             raise missing
         model = await self._reach(usual, site)
         yield Notice(format_lazy(SUBSTITUTED, picked=task.model, used=usual.model))

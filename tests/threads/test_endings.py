@@ -134,6 +134,23 @@ def test_a_recovered_round_asks_for_the_picked_model_and_not_the_reported_one(al
     assert (cell["model"], cell["input_tokens"], cell["output_tokens"]) == ("base-model", 12, 3)
 
 
+def test_b25_the_cell_names_the_unusable_model_and_the_one_that_answered(api, provider):
+    prompt = provider.script(
+        refusal(404, "model_not_found", "No such model."), stream(*words("Hi"))
+    )
+
+    answer = api.ask(prompt, model="old").answer
+
+    assert (answer["status"], answer["model"]) == ("completed", "scripted")
+    assert "old is not available, so scripted" in answer["notice"]
+
+
+def test_a_chat_never_goes_to_another_provider_than_was_picked(api, provider):
+    answer = api.ask(api.name, model="removed::old").answer
+
+    assert ("removed::old" in answer["error"], provider.requests(api.name)) == (True, [])
+
+
 def test_b25_with_no_usable_model_there_is_a_clear_error(api, provider):
     prompt = provider.script(refusal(404, "model_not_found", "The model `gone` does not exist."))
 

@@ -17,6 +17,7 @@ from harnesses.contract import (
     End,
     Event,
     Fault,
+    Notice,
     Reasoning,
     Retract,
     Step,
@@ -177,6 +178,8 @@ class Round:
                         self._write("reasoning", event.text)
                     case Usage() | Working():
                         await self._note(event)
+                    case Notice():
+                        self._tell(event)
                     case Retract():
                         retracted = True
                     case Step() if self._steps >= settings.MESH_MAX_STEPS:
@@ -198,6 +201,12 @@ class Round:
         for name in TOKENS:
             if (tokens := getattr(usage, name)) is not None:
                 self._usage[name] = min(max(int((self._usage[name] or 0) + tokens), 0), 2**62)
+
+    def _tell(self, notice: Notice) -> None:
+        with translation.override(self.claim.cell.language):
+            sentence = storable(str(notice.sentence))
+        if sentence not in (said := self._usage.get("notice", self.claim.cell.notice)):
+            self._usage["notice"] = f"{said} {sentence}".strip()
 
     async def _note(self, event: Event) -> None:
         """For an event that shows nothing."""

@@ -39,7 +39,7 @@ def test_a_pick_reaches_its_provider(two, picked, number, model):
     assert (last_body(two[number])["model"], two[1 - number].received) == (model, [])
 
 
-@pytest.mark.parametrize("picked", ["removed::old", "second::old", "old", "first::barred"])
+@pytest.mark.parametrize("picked", ["first::old", "old"])
 def test_b25_the_default_stands_in_for_a_model_that_is_gone_and_both_are_named(two, picked):
     Provider.objects.filter(name="first").update(only_models="shared old")
     for server in two:
