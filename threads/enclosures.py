@@ -35,6 +35,7 @@ class Enclosure(NamedTuple):
     text: str
     images: Sequence[Sequence[str]] = ()  # Media type and base64.
     sources: Sequence[int] = ()  # The nodes that it tells of.
+    version: int | None = None  # Of the first of those, unless it only lists them.
 
 
 def stored(cell: Cell) -> list[Enclosure]:
@@ -45,7 +46,7 @@ def of(user: User, node: MeshNode) -> Enclosure:
     if node.node_type in _FOLDERS:
         return _listing(user, node)
     picture = pictures.for_model(node)
-    return Enclosure(node.path, _text(node), [picture] if picture else [], [node.pk])
+    return Enclosure(node.path, _text(node), [picture] if picture else [], [node.pk], node.version)
 
 
 def attached(user: User, wanted: Iterable[str | None]) -> list[Enclosure]:

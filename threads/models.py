@@ -90,6 +90,7 @@ class Thread(MeshNode):
     waiting = models.CharField(max_length=16, choices=Waiting, blank=True)  # Then it has no worker.
     # Messages with enclosures that may be closed to some reader of this thread.
     unvetted = models.JSONField(default=list)
+    seen = models.JSONField(default=dict)  # By node id, the version that its model knows.
 
     # For a sub-thread: the answer that started it, and the call that has yet to get its outcome.
     parent = models.ForeignKey("Cell", models.CASCADE, null=True, related_name="sub_threads")
@@ -152,6 +153,7 @@ class Cell(MeshNode):
     context_path = models.TextField(blank=True)
     attachments = models.JSONField(default=list)
     enclosures = models.JSONField(default=list)  # Rows of `threads.enclosures.Enclosure`.
+    posted = models.BooleanField(default=False)  # By an agent in another thread.
     steps = models.IntegerField(default=0)  # Steps that ended in tool calls.
     # A summary that the model gets from this answer on, in place of the messages ahead of a
     # position, and of this answer's first steps.
@@ -162,7 +164,7 @@ class Cell(MeshNode):
 
     # What a user's message picked, or what an answer ran on.
     harness = models.CharField(max_length=255, blank=True)
-    agent = models.CharField(max_length=255, blank=True)
+    agent = models.TextField(blank=True)
     model = models.CharField(max_length=255, blank=True)
     effort = models.CharField(max_length=255, blank=True)
     # What an answer asks for. The name that a provider reports may not be one that it accepts.

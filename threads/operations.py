@@ -70,13 +70,14 @@ def copy_thread(user: User, path: str) -> Thread:
     return thread
 
 
-def submit_message(user: User, path: str, message: Message) -> Thread:
-    """Queue a message. It runs at once, or with the next round; a done thread reopens."""
+def submit_message(user: User, path: str, message: Message, *, posted: bool = False) -> Thread:
+    """Queue a message, which an agent may have `posted`. It runs at once, or with the next round;
+    a done thread reopens."""
     queueing.refuse_blank(message.text, message.attachments)
     with _edit(user, path) as edit:
         if not queueing.is_repeat(edit, user, message.message_id):
             queueing.refuse_full(edit)
-            queueing.enqueue(edit, user, message)
+            queueing.enqueue(edit, user, message, posted=posted)
     return edit.thread
 
 

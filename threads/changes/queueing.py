@@ -17,19 +17,21 @@ from threads.models import Cell, CellStatus
 MAX_QUEUE = 200
 
 
-def enqueue(edit: Edit, user: User, message: Message) -> None:
+def enqueue(edit: Edit, user: User, message: Message, *, posted: bool = False) -> None:
+    typed = "" if posted else message.text  # An `@` that a model wrote picks and encloses nothing.
     enclosed = enclosures.attached(user, [message.context_path, *message.attachments])
-    enclosed += enclosures.named_in(user, message.text, edit.thread.path)
+    enclosed += enclosures.named_in(user, typed, edit.thread.path)
     edit.add(
         message.message_id or secrets.token_hex(8),
         role="user",
         status=CellStatus.QUEUED,
         language=language(),
         text=message.text,
+        posted=posted,
         context_path=message.context_path or "",
         attachments=message.attachments,
         enclosures=enclosures.checked(enclosed),
-        **message.picks | enclosures.picks_in(message.text),
+        **message.picks | enclosures.picks_in(typed),
     )
     edit.set(composer=edit.thread.composer | message.picks, active_at=edit.now)
     edit.make_due()

@@ -3,11 +3,14 @@
 They count for the whole thread and its sub-threads, since any later round may repeat them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from nodes import audiences
 from nodes.models import MeshNode
+from threads.changes.edits import Edit
 from threads.models import Source, Thread
+
+MAX_SEEN = 1000
 
 
 def of(thread: Thread) -> set[int]:
@@ -17,6 +20,12 @@ def of(thread: Thread) -> set[int]:
 def add(thread: Thread, node_ids: Collection[int]) -> None:
     rows = [Source(thread_id=thread.family, node=node_id) for node_id in node_ids]
     Source.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def saw(edit: Edit, versions: Mapping[int, int]) -> None:
+    """Note the versions whose whole content the model has been given, or has written."""
+    seen = edit.thread.seen | {str(node_id): version for node_id, version in versions.items()}
+    edit.set(seen=dict([*seen.items()][-MAX_SEEN:]))
 
 
 def hidden_from(place: str, node_ids: Collection[int], asker: int) -> set[int]:

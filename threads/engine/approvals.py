@@ -22,23 +22,28 @@ WITHHELD = "(The user chose not to show this to you.)"
 
 def question(thread: Thread, use: Use) -> str:
     """Why a tool's use needs approval, if it does: it asks to, or would widen an audience."""
-    if use.question or not (use.read or use.written):
-        return use.question
-    known, asker = sources.of(thread), use.user.pk
-    [here] = MeshNode.objects.filter(pk=thread.pk).values_list("path", flat=True)
-    if sources.hidden_from(here, use.read - known, asker):
-        return _("Not everyone who can read this chat can open what this would show them.")
-    for path in sorted(use.written):
-        if sources.hidden_from(path, known | use.read, asker):
-            return _(
-                "This chat has read things that not every reader of “%(path)s” can open. "
-                "What is written there could give them away."
-            ) % {"path": path}
-    return ""
+    reasons = [use.question]
+    if use.read:
+        [here] = MeshNode.objects.filter(pk=thread.pk).values_list("path", flat=True)
+        if sources.hidden_from(here, use.read, use.user.pk):
+            reasons.append(
+                _("Not everyone who can read this chat can open what this would show them.")
+            )
+    known = sources.of(thread) | use.read if use.written else set()
+    if wider := next(
+        (p for p in sorted(use.written) if sources.hidden_from(p, known, use.user.pk)), ""
+    ):
+        sentence = _(
+            "This chat has read things that not every reader of “%(path)s” can open. "
+            "What is written there could give them away."
+        )
+        reasons.append(sentence % {"path": wider})
+    return " ".join(filter(None, reasons))
 
 
 def ask(edit: Edit, call: Call, why: str) -> None:
-    journal.change(edit, call.pk, status=CallStatus.AWAITING_APPROVAL, question=why)
+    call.status = CallStatus.AWAITING_APPROVAL
+    journal.change(edit, call.pk, status=call.status, question=why, approved=None)
     title = _("“%(name)s” needs your approval")
     notifying.notify(edit, call.cell_id, title, why, succeeded=False)
 
@@ -85,7 +90,7 @@ def _unvetted(thread: Thread) -> list[Cell]:
 def _hidden(thread: Thread) -> set[str]:
     enclosed = [each for cell in _unvetted(thread) for each in enclosures.stored(cell)]
     new = {node_id for each in enclosed for node_id in each.sources}
-    hidden = new and sources.hidden_from(thread.path, new - sources.of(thread), thread.owner_id)
+    hidden = sources.hidden_from(thread.path, new, thread.owner_id)
     return {each.path for each in enclosed if hidden.intersection(each.sources)}
 
 
@@ -97,6 +102,7 @@ def _admit(edit: Edit, withhold: bool) -> None:
             Enclosure(e.path, WITHHELD) if e.path in hidden else e for e in enclosures.stored(cell)
         ]
         sources.add(thread, {node_id for each in kept for node_id in each.sources})
+        sources.saw(edit, {each.sources[0]: each.version for each in kept if each.version})
         if hidden:
             edit.change(cell, enclosures=kept)
     left = thread.cells.filter(pk__in=set(thread.unvetted) - {cell.pk for cell in cells})

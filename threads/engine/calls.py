@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import transaction
@@ -33,70 +34,84 @@ log = logging.getLogger(__name__)
 class Caller:
     def __init__(self, claim: Claim, kit: Kit) -> None:
         self._claim, self._lease, self._kit = claim, claim.lease, kit
+        self._seen = {int(node_id): version for node_id, version in claim.thread.seen.items()}
 
     async def run(self, calls: Sequence[Call]) -> Cell | None:
         """The cell with every call finished, or None if the round was let go of."""
-        pending = [call for call in calls if call.status == CallStatus.PENDING]
-        steering = [call for call in pending if self._kind(call) is Kind.STEERS]
-        outside = [(c, t) for c in pending if isinstance(t := self._tool(c), OutsideTool)]
-        for call in pending:  # In order, since a later one may build on an earlier one.
-            if self._kind(call) is Kind.READS:  # On a reader, so that it holds up no token.
-                use = self._use(call)
-                result = await runtime.read(self._attempt, use)
-                await runtime.write(self._commit, use, result)
-            elif self._kind(call) is Kind.WRITES:
+        outside = []
+        for call in self._due(calls):
+            if isinstance(tool := self._tool(call), OutsideTool):
+                outside.append((call, tool))
+            elif tool and tool.kind is Kind.WRITES:
                 await runtime.write(self._perform, call)
+            else:  # On a reader, so that it holds up no token.
+                await runtime.write(self._commit, *await runtime.read(self._attempt, call))
         await asyncio.gather(*(self._reach_out(call, tool) for call, tool in outside))
-        return await runtime.write(self._close_step, steering)
+        return await runtime.write(self._close_step)
+
+    def _due(self, calls: Sequence[Call]) -> Iterator[Call]:
+        """In order, and none past one that waits: a later one may build on it."""
+        for call in calls:
+            if call.status == CallStatus.PENDING and not self._steers(call):
+                yield call
+            waits = call.status == CallStatus.AWAITING_APPROVAL
+            if waits and not isinstance(self._tool(call), OutsideTool):
+                return
 
     def _tool(self, call: Call) -> Definition | OutsideTool | None:
         return self._kit.tools.get(call.name)
 
-    def _kind(self, call: Call) -> Kind | None:
-        tool = self._tool(call)
-        return None if isinstance(tool, OutsideTool) else tool.kind if tool else Kind.READS
+    def _steers(self, call: Call) -> bool:
+        return isinstance(tool := self._tool(call), Definition) and tool.kind is Kind.STEERS
 
     def _use(self, call: Call) -> RoundUse:
-        return RoundUse(self._kit.user, thread=self._claim.thread, agent=self._kit.agent, call=call)
+        thread, kit = self._claim.thread, self._kit
+        return RoundUse(kit.user, dict(self._seen), thread=thread, agent=kit.agent, call=call)
 
-    def _attempt(self, use: RoundUse) -> ToolResult:
+    def _attempt(self, call: Call) -> tuple[RoundUse, ToolResult]:
         """Run the tool, and find out afterwards whether it should have asked."""
-        tool, thread = self._tool(use.call), use.thread
+        tool, use = self._tool(call), self._use(call)
         if not isinstance(tool, Definition):
-            return failure(
-                f"there is no tool {use.call.name!r}, only: {', '.join(self._kit.tools)}."
-            )
+            offered = ", ".join(self._kit.tools)
+            return use, failure(f"there is no tool {call.name!r}, only: {offered}.")
         with translation.override(self._claim.cell.language):
-            result = tool.run(use, use.call.arguments)
+            result = tool.run(use, call.arguments)
+            if use.changes and MeshNode.objects.filter(within(paths.BIN), pk=use.thread.pk):
+                result = failure("this chat lies in there, so only the user can delete it.")
             if not result.succeeded:
-                use.written, use.changes, use.question = set(), [], ""
-            elif use.changes and MeshNode.objects.filter(within(paths.BIN), pk=thread.pk).exists():
-                use.written, use.changes, use.question = set(), [], ""
-                return failure("this chat lies in there, so only the user can delete it.")
-            use.question = "" if use.call.approved else approvals.question(thread, use)
-        return result
+                use = replace(self._use(call), read=use.read)
+            use.question = approvals.question(use.thread, use)
+        if call.approved and use.question == call.question:  # Days later, the reason may differ.
+            use.question = ""
+        return use, result
 
     @transaction.atomic
     def _perform(self, call: Call) -> None:
-        use = self._use(call)
         with transaction.atomic():
-            result = self._attempt(use)
+            use, result = self._attempt(call)
             transaction.set_rollback(bool(use.question) or not result.succeeded)
         self._commit(use, result)
 
     def _commit(self, use: RoundUse, result: ToolResult) -> None:
-        with under_lease(*self._lease) as edit, translation.override(self._claim.cell.language):
-            call = use.call
-            if use.question:
-                return approvals.ask(edit, call, use.question)
+        if use.question:
+            return self._ask(use.call, use.question)
+        with under_lease(*self._lease) as edit:
             sources.add(edit.thread, use.read)
+            sources.saw(edit, use.seen)
             for change in use.changes:
                 made = Version.objects.filter(node=change["id"], number=change["version_after"])
                 made.update(agent=self._kit.agent.name, thread=edit.thread.pk)
-            if call.delegation:
-                journal.change(edit, call.pk, status=CallStatus.RUNNING, delegation=call.delegation)
+            if use.sub_thread:
+                journal.change(
+                    edit, use.call.pk, status=CallStatus.RUNNING, delegation=use.sub_thread
+                )
             else:
-                journal.finish(edit, call.pk, result, changes=use.changes)
+                journal.finish(edit, use.call.pk, result, changes=use.changes)
+        self._seen |= use.seen
+
+    def _ask(self, call: Call, question: str) -> None:
+        with under_lease(*self._lease) as edit, translation.override(self._claim.cell.language):
+            approvals.ask(edit, call, question)
 
     async def _reach_out(self, call: Call, tool: OutsideTool) -> None:
         use, seconds = self._use(call), settings.MESH_TOOL_SECONDS
@@ -106,15 +121,13 @@ class Caller:
             return await runtime.write(self._commit, use, failure(error))
         if not call.approved:
             with translation.override(self._claim.cell.language):
-                use.question = _("This would be sent to %(place)s.") % {"place": tool.destination}
-            return await runtime.write(self._commit, use, failure(""))
+                question = _("This would be sent to %(place)s.") % {"place": tool.destination}
+            return await runtime.write(self._ask, call, question)
         await runtime.write(self._begin, call)
         try:
             result = await asyncio.wait_for(tool.run(arguments), seconds)
         except TimeoutError:
-            result = failure(
-                f"the tool timed out after {seconds:g} seconds. Its outcome is unknown."
-            )
+            result = failure(f"it timed out after {seconds:g} seconds. Its outcome is unknown.")
         except Exception as error:
             log.warning("Call %d failed: %s", call.pk, type(error).__name__)
             result = failure(f"the tool failed ({type(error).__name__}). Its outcome is unknown.")
@@ -125,12 +138,13 @@ class Caller:
             journal.change(edit, call.pk, status=CallStatus.RUNNING)
 
     @transaction.atomic
-    def _close_step(self, steering: Sequence[Call]) -> Cell | None:
+    def _close_step(self) -> Cell | None:
         with under_lease(*self._lease) as edit:
             cell = reading.response(edit.thread)
-            if others := [call for call in journal.unfinished(cell) if call not in steering]:
-                # One that is pending again was approved a moment ago.
-                journal.release(edit, to_wait=all(c.status != CallStatus.PENDING for c in others))
+            steering = journal.unfinished(cell)
+            if not all(map(self._steers, steering)):
+                # One that is due again was approved a moment ago.
+                journal.release(edit, to_wait=not any(self._due(cell.calls)))
                 return None
         if not steering:
             return cell

@@ -26,6 +26,7 @@ def record_step(
         cell.text, cell.reasoning = reading.written(cell, text)
         cell.chunks.all().delete()
         edit.appends += text
+        edit.set(refusals=0)
         calls = [
             add(
                 cell,

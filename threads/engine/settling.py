@@ -42,8 +42,8 @@ def end_round(
     with translation.override(cell.language):
         result = _judge(ending, text, cell) | {"text": text, "reasoning": reasoning} | (usage or {})
         summary = summary_of(result["status"], text, result["error"])
-        told_already = ending.retry_seconds is not None and thread.refusals
-        if not (told_already or thread.awaited_by):
+        no_news = ending.retry_seconds is not None and (thread.refusals or cell.steps)
+        if not (no_news or thread.awaited_by):
             ready = result["status"] == CellStatus.COMPLETED
             title = _("“%(name)s” is ready") if ready else _("“%(name)s” did not complete")
             notifying.notify(edit, cell.pk, title, summary, succeeded=ready)

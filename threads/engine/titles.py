@@ -55,10 +55,11 @@ async def give(answer: Cell, model: str | None) -> None:
 
 
 def _opening(answer: Cell) -> list[Turn]:
+    """Only the question, since a title outlives an answer that is deleted."""
     cells = reading.current(answer.thread_id).filter(position__in=[0, answer.position])
     match list(cells.order_by("position").values_list("text", "status")):
-        case [(question, _), (text, CellStatus.COMPLETED)]:
-            return [Turn("user", question[:EXCERPT] or "…"), Turn("assistant", text[:EXCERPT])]
+        case [(question, _), (_, CellStatus.COMPLETED)] if question.strip():
+            return [Turn("user", question[:EXCERPT]), Turn("assistant", "…")]
     return []
 
 

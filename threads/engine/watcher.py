@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from harnesses import catalog
 from harnesses.contract import Turn
+from nodes.patches import Json
 from threads import reading
 from threads.agents import shipped
 from threads.changes.edits import Edit, editing, refuse_locked
@@ -90,10 +91,9 @@ def stop_unclaimed(edit: Edit) -> None:
 def split(edit: Edit, closed: Cell) -> None:
     """End a response where it took in new messages, and go on in a new one after them."""
     inputs = list(Cell.objects.filter(pk__in=edit.thread.inputs).order_by("position"))
-    edit.change(closed, status=CellStatus.COMPLETED, finished_at=edit.now)
-    kept = {name: getattr(closed, name) for name in (*PICKS, "requested_model", "language")}
-    place = {"status": CellStatus.STREAMING, "position": edit.take_position()}
-    edit.set(response=edit.add(response_id(inputs), role="assistant", **kept | place).pk)
+    edit.change(closed, status=CellStatus.COMPLETED, finished_at=edit.now, text=closed.text)
+    cell = edit.add(response_id(inputs), role="assistant", **_opening(edit, inputs[-1]))
+    edit.set(response=cell.pk)
 
 
 def response_id(inputs: Sequence[Cell]) -> str:
@@ -138,21 +138,33 @@ def _claim(edit: Edit, worker_id: str) -> Claim | None:
 
 def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
     """Drain the queue into the thread, and put the response after it."""
-    thread, last = edit.thread, inputs[-1]
+    thread = edit.thread
     refused = _response(thread) if thread.response else None
     if refused:
         refuse_locked(refused.pk)
         _make_room(edit, refused)
     edit.drain(inputs)
     edit.set(inputs=[cell.pk for cell in inputs])
+    fields = _opening(edit, inputs[-1])
+    if refused and refused.steps:  # It may have been handed off.
+        fields["agent"] = refused.agent
+    if refused is None:
+        return edit.add(response_id(inputs), role="assistant", **fields)
+    unwritten = {pk: kept for pk, kept in (thread.unwritten or {}).items() if int(pk) != refused.pk}
+    edit.set(unwritten=unwritten or None)
+    edit.change(refused, error="", verdict="", finished_at=None, **fields)
+    return refused
+
+
+def _opening(edit: Edit, last: Cell) -> Json:
+    """The fields of a response whose `last` input is that."""
+    thread = edit.thread
     picks = {name: getattr(last, name) or thread.composer.get(name, "") for name in PICKS}
     with translation.override(last.language):
         harness, notice = catalog.choose(thread.owner_id, picks["harness"])
     if not harness.supports_agent_selection:  # A sub-thread's agent is its whole point, though.
         picks |= {"model": "", "agent": picks["agent"] if thread.parent_id else ""}
-    if refused and refused.steps:  # It may have been handed off.
-        picks["agent"] = refused.agent
-    fields = picks | {
+    return picks | {
         "harness": harness.id,
         "notice": notice,
         "agent": picks["agent"] or shipped.DEFAULT,
@@ -162,12 +174,6 @@ def _open_round(edit: Edit, inputs: list[Cell]) -> Cell:
         "position": edit.take_position(),
         "started_at": edit.now,
     }
-    if refused is None:
-        return edit.add(response_id(inputs), role="assistant", **fields)
-    unwritten = {pk: kept for pk, kept in (thread.unwritten or {}).items() if int(pk) != refused.pk}
-    edit.set(unwritten=unwritten or None)
-    edit.change(refused, error="", verdict="", finished_at=None, **fields)
-    return refused
 
 
 def _response(thread: Thread) -> Cell:

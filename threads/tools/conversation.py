@@ -1,13 +1,15 @@
 """Tools that act on threads, or on the round that calls them."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Annotated
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 
-from nodes import access, paths
-from nodes.errors import BadInput, Conflict, NotFound
+from nodes import access
+from nodes.errors import BadInput, Conflict, NotFound, Refusal
 from nodes.inputs import Text
 from threads import enclosures, operations, reading
 from threads.agents import finding
@@ -16,7 +18,7 @@ from threads.changes import sources
 from threads.changes.edits import Edit, under_lease
 from threads.engine import delegation, journal
 from threads.inputs import Message, MessageText
-from threads.models import Call, CallStatus, LongResult, Thread
+from threads.models import Call, CallStatus, Cell, LongResult, Thread
 from threads.tools.definitions import Arguments, Kind, Use, tool
 
 MAX_HANDOFFS = 5
@@ -27,16 +29,21 @@ class RoundUse(Use):
     thread: Thread  # As it was claimed.
     agent: finding.Found
     call: Call
+    sub_thread: str = ""  # The one that it started, and waits for.
 
     def editing(self) -> AbstractContextManager[Edit]:
         return under_lease(self.thread.pk, self.thread.epoch)
 
     def colleague(self, picked: str, allowed: list[str]) -> finding.Found:
         found = finding.agent(self.user, picked, self.thread.path)
-        named = {found.path.casefold(), found.name.casefold(), ANY}
-        if named.isdisjoint(each.casefold() for each in allowed):
+        if ANY not in allowed and found.path not in self._paths_of(allowed):
             raise BadInput(f"You cannot pass work to that agent, only to: {', '.join(allowed)}.")
         return found
+
+    def _paths_of(self, agents: list[str]) -> Iterator[str]:
+        for picked in agents:
+            with suppress(Refusal):
+                yield finding.agent(self.user, picked, self.thread.path).path
 
 
 class Delegation(Arguments):
@@ -50,7 +57,7 @@ def delegate_to_agent(use: RoundUse, given: Delegation) -> str:
     together run in parallel."""
     agent = use.colleague(given.agent, use.agent.agent.delegates)
     with use.editing() as edit:
-        use.call.delegation = delegation.start(edit, use.call, agent, given.task)
+        use.sub_thread = delegation.start(edit, use.call, agent, given.task)
     return ""
 
 
@@ -90,13 +97,20 @@ class Submission(Arguments):
 @tool(Kind.WRITES)
 def submit_message(use: RoundUse, given: Submission) -> str:
     """Post a message to another of the user's threads. Its answer stays there."""
-    if paths.checked(given.thread_path) == use.thread.path:
-        raise BadInput("That is this thread. Just write your answer.")
     try:
-        target = operations.submit_message(use.user, given.thread_path, Message(text=given.text))
+        target = reading.find(use.user, given.thread_path)
     except reading.NotAThread as refusal:
         advice = "Nothing was sent. Get that node, and look for a field such as threadPath."
         raise reading.NotAThread(f"{refusal} {advice}") from None
+    if target.parent_id or target.pk == use.thread.family:
+        raise BadInput("You cannot post to this chat or to a sub-thread. Just write your answer.")
+    # In order, since two threads may post to each other at the same moment.
+    list(
+        Thread.objects.select_for_update().filter(pk__in=[target.pk, use.thread.pk]).order_by("pk")
+    )
+    operations.submit_message(use.user, target.path, Message(text=given.text), posted=True)
+    if Cell.objects.filter(pk__in=Thread.objects.get(pk=use.thread.family).inputs, posted=True):
+        use.question = _("An agent started this answer, and it would start another in turn.")
     use.written.add(target.path)
     sources.add(target, sources.of(use.thread))
     return f"The message is queued on {target.path}."

@@ -31,13 +31,14 @@ class Use:
     """A tool acts as `user`, and notes here what it read and did."""
 
     user: User
+    seen: dict[int, int] = field(default_factory=dict)  # By node, the version that the model knows.
     read: set[int] = field(default_factory=set)  # The nodes that the result tells of.
     written: set[str] = field(default_factory=set)  # The paths that it put content at.
     changes: list[Json] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     question: str = ""  # Why it must not take effect until the user approves.
 
-    def changed(self, operation: str, node: MeshNode, before: int | None, **more: str) -> None:
+    def changed(self, operation: str, node: MeshNode, before: int | None, **more: object) -> None:
         if node.version != before:
             versions = {"version_before": before, "version_after": node.version}
             self.changes.append({"id": node.pk, "path": node.path, "operation": operation})

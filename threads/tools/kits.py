@@ -12,6 +12,7 @@ from nodes.models import MeshNode
 from threads import reading
 from threads.agents import finding
 from threads.agents.schemas import AGENT, ANY, SKILL
+from threads.changes import sources
 from threads.models import Cell, Thread
 from threads.tools import conversation, workspace  # noqa: F401  They define the tools.
 from threads.tools.definitions import DEFINITIONS, Definition
@@ -57,6 +58,8 @@ def _briefing(user: User, thread: Thread, found: finding.Found) -> Iterator[str]
     if thread.parent_id:
         yield "Another agent gave you this task. It gets only your closing answer."
     nearby = finding.nearby(user, thread.path)[:MAX_SUGGESTED]
+    closed = sources.hidden_from(thread.path, [node.pk for node in nearby], user.pk)
+    nearby = [node for node in nearby if node.pk not in closed]
     others = [f"- {f.name}: {f.agent.description}" for f in finding.SHIPPED.values() if f != found]
     others += [_line(node) for node in nearby if node.node_type == AGENT]
     if ANY in found.agent.delegates + found.agent.handoffs:

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from pydantic import Field
 
 from harnesses.contract import Image
-from nodes import access, audiences, operations, paths, tree
-from nodes.errors import BadInput
+from nodes import access, audiences, diffs, operations, patches, paths, tree
+from nodes.errors import BadInput, Stale
 from nodes.inputs import Content, Text
 from nodes.models import Grant, MeshNode
 from nodes.operations import NodeFields
@@ -48,6 +48,8 @@ def get(use: Use, given: At) -> str:
     """Read a document, a file or a chat, or list a folder."""
     found = enclosures.of(use.user, _node(use, given.path.removesuffix("/*")))
     use.read |= {*found.sources}
+    if found.version:
+        use.seen[found.sources[0]] = found.version
     use.images += [Image(*image) for image in found.images]
     return found.text or "(It is empty.)"
 
@@ -62,7 +64,9 @@ def create(use: Use, given: Create) -> str:
     """Create a node, and any folders above it. A document has node_type "Markdown" and content
     {"text": "..."}; a folder has "Folder"."""
     fields = NodeFields.parse({"node_type": given.node_type, "content": given.content})
-    return _wrote(use, "created", operations.create(use.user, _path(given.path), fields), None)
+    node = operations.create(use.user, _path(given.path), fields)
+    use.seen[node.pk] = node.version
+    return _wrote(use, "created", node, None)
 
 
 class Patch(At):
@@ -73,8 +77,11 @@ class Patch(At):
 def patch(use: Use, given: Patch) -> str:
     """Merge fields into a node's content; null removes one. {"text": "..."} replaces all of a
     document's text."""
-    node = _node(use, given.path)
+    node = _to_change(use, given.path)
+    if not _is_as_seen(use, node):
+        raise Stale("It has been changed since you read it. Get it again, and keep that change.")
     changed = operations.patch(use.user, node.path, {"content": given.content}, node.version)
+    use.seen[node.pk] = changed.version
     return _wrote(use, "updated", changed, node.version)
 
 
@@ -87,7 +94,7 @@ class EditContent(At):
 @tool(Kind.WRITES)
 def edit_content(use: Use, given: EditContent) -> str:
     """Replace exact text in a document. old_text must occur once, unless replace_all is true."""
-    node = _node(use, given.path)
+    node = _to_change(use, given.path)
     use.read.add(node.pk)  # Even a failure tells of its text.
     text = operations.document_text(node)
     count = text.count(given.old_text)
@@ -99,6 +106,8 @@ def edit_content(use: Use, given: EditContent) -> str:
         raise BadInput(f"The document would pass {enclosures.MAX_CHARACTERS} characters.")
     content = {"text": text.replace(given.old_text, given.new_text)}
     changed = operations.patch(use.user, node.path, {"content": content}, node.version)
+    if _is_as_seen(use, node):
+        use.seen[node.pk] = changed.version
     return _wrote(use, "updated", changed, node.version)
 
 
@@ -114,6 +123,7 @@ def move(use: Use, given: To) -> str:
     before = audiences.of({node.path, *(path for (path,) in ruled)})
     moved = tree.move(use.user, node.path, _path(given.to))
     now_at = {path: moved.path + path.removeprefix(node.path) for path in before}
+    use.written |= {*now_at.values()}  # Their readers see the new path.
     after = audiences.of(now_at.values())
     if any(after[now_at[path]].exceeds(before[path], use.user.pk) for path in before):
         use.question = _("At “%(path)s”, more people could read it.") % {"path": moved.path}
@@ -125,7 +135,7 @@ def copy(use: Use, given: To) -> str:
     """Copy a node, with all under it."""
     copies = tree.copy(use.user, _path(given.path), _path(given.to))
     use.read |= copies.keys()
-    return _wrote(use, "created", next(iter(copies.values())), None)
+    return _wrote(use, "created", next(iter(copies.values())), None, inside=len(copies) - 1)
 
 
 @tool(Kind.WRITES)
@@ -150,7 +160,18 @@ def _node(use: Use, path: str) -> MeshNode:
     return node
 
 
-def _wrote(use: Use, operation: str, node: MeshNode, before: int | None, **more: str) -> str:
+def _to_change(use: Use, path: str) -> MeshNode:
+    """A move locks the partition, and then the threads in it. So must whatever locks a thread."""
+    operations.lock_partitions(_path(path))
+    return _node(use, path)
+
+
+def _is_as_seen(use: Use, node: MeshNode) -> bool:
+    seen = use.seen.get(node.pk, node.version)
+    return seen == node.version or patches.same(diffs.version_at(node, seen).content, node.content)
+
+
+def _wrote(use: Use, operation: str, node: MeshNode, before: int | None, **more: object) -> str:
     if node.version == before:
         return f"{node.path} was like that already."
     use.written.add(node.path)

@@ -48,11 +48,11 @@ def test_the_owner_approves_or_denies_and_a_reader_only_watches(
     expect(tab.page.get_by_text("Waiting for your approval")).to_be_visible()
     api.share(tab.chat(api).path, stranger)
     reader = open_tab(tab.page.url, stranger).live()
-    expect(reader.page.locator(".approval")).to_have_count(2)
+    expect(reader.page.locator(".approval")).to_contain_text(kept)
     expect(reader.button("Approve")).to_have_count(0)
 
-    tab.button("Deny").first.click()
-    expect(tab.page.locator(".approval")).to_have_count(1)
+    tab.button("Deny").click()
+    expect(tab.page.locator(".approval")).to_contain_text(gone)
     tab.button("Approve").click()
 
     tab.ended(), reader.ended()

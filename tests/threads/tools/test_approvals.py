@@ -194,3 +194,65 @@ def test_a_private_attachment_in_a_shared_chat_reaches_the_model_only_once_appro
     assert chat.answer["status"] == "completed"
     assert (SECRET in str(provider.history(f"Again {api.name}"))) == approved
     assert chat.submit("More").settled().answer["tool_calls"] == []
+
+
+def test_approving_one_read_opens_no_other(api, stranger, shared, private, provider):
+    reads = [step(("get", {"path": path})) for path in (api.name, private)]
+    chat = decide(api.start(provider.script(*reads, DONE), namespace=shared), True)
+    earlier = api.ask(calling("get", path=api.write(f"{api.name}/Later", "Harmless")))
+    api.share(earlier.path, stranger)
+
+    earlier.submit(calling("get", path=api.write(f"{api.name}/Later", SECRET)))
+
+    assert [waiting(each)[-1]["status"] for each in (chat, earlier)] == ["awaiting_approval"] * 2
+
+
+def test_an_approval_covers_only_the_reason_that_was_given(
+    api, stranger, shared, private, provider
+):
+    mine = api.write(f"{api.name}/Mine")
+    calls = ("get", {"path": private}), ("move", {"path": mine, "to": f"{shared}/Moved"})
+    api.share(private, stranger)
+    chat = api.start(provider.script(step(*calls), DONE))
+    first = waiting(chat)[-1]["question"]
+
+    api.delete(f"/nodes/{private}/-/access/{stranger.name}")
+
+    assert waiting(decide(chat, True))[-1]["question"].startswith(f"{first} This chat has read")
+
+
+def test_a_new_folder_name_is_content_for_the_readers_inside(api, stranger, private, provider):
+    api.share(api.write(f"{api.name}/Folder/Open"), stranger)
+    rename = "move", {"path": f"{api.name}/Folder", "to": f"{api.name}/{SECRET}"}
+
+    assert waiting(api.start(provider.script(step(("get", {"path": private}), rename), DONE)))
+
+
+def test_no_call_overtakes_one_that_waits(api, provider):
+    api.write(f"{api.name}/Out/Old")
+    new = "create", {"path": f"{api.name}/Out/New", "content": {"text": "New"}}
+    chat = api.start(provider.script(step(("delete", {"path": f"{api.name}/Out"}), new), DONE))
+    assert [made["status"] for made in waiting(chat)] == ["awaiting_approval", "pending"]
+
+    decide(chat, True).settled()
+
+    assert text_of(api, f"{api.name}/Out/New") == "New"
+
+
+def test_chats_cannot_keep_each_other_busy_unasked(api):
+    one, other = api.ask("One"), api.ask("Other")
+    back = calling("submit_message", thread_path=one.path, text="Back")
+
+    one.submit(calling("submit_message", thread_path=other.path, text=back))
+
+    assert "An agent started this" in waiting(other)[0]["question"]
+
+
+def test_a_shared_chats_model_is_not_told_of_private_skills(api, shared, provider):
+    api.put(
+        f"/nodes/{api.name}/Own", json={"node_type": "Skill", "content": {"description": SECRET}}
+    )
+
+    api.ask(api.name, namespace=shared)
+
+    assert SECRET not in str(provider.requests(api.name))

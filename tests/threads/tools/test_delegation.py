@@ -180,3 +180,15 @@ def test_the_sub_threads_of_an_earlier_branch_are_the_owners_alone(api, stranger
     chat.post(f"branches/{chat.thread['branches'][0]['id']}/restore")
     assert Chat(stranger, grandchild.path).texts == ["Deepest", "echo: Deepest"]
     assert stranger.can_read(paths[1])
+
+
+def test_a_namesake_is_not_the_listed_agent_and_a_long_path_is_no_obstacle(api):
+    path = f"{api.name}/{'d' * 250}/Researcher"
+    api.put(f"/nodes/{path}", json={"node_type": "Agent"})
+
+    made = [
+        use(api, "delegate_to_agent", {"agent": by}, agent=path, task="Hi")
+        for by in ("Worker", "Assistant")
+    ]
+
+    assert [each["status"] for each in made] == ["failed", "success"]

@@ -79,3 +79,14 @@ def test_a_chain_of_hand_offs_ends(api, provider):
     again = step(("handoff_to_agent", {"agent": "Assistant"}))
 
     assert statuses(api.ask(provider.script(*[again] * 6, DONE))) == ["success"] * 5 + ["failed"]
+
+
+def test_a_drained_message_keeps_its_picks_and_the_closed_cell_is_found(api, provider):
+    gate = Gate()
+    prompt = provider.script(step(INBOX, before=[*words("Cardamom."), gate]))
+    chat = api.start(prompt).streamed("Cardamom.").submit("Only read", agent="Researcher")
+
+    gate.set()
+
+    assert chat.settled().answer["agent"] == "Researcher"
+    assert len(api.get("/nodes?q=cardamom").json()["results"]) == 1

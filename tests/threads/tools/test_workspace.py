@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from bench.rig.processes import until
 from tests.providers.scripted import Gate, stream, words
-from tests.threads.tools.steps import DONE, decide, statuses, step, text_of, use
+from tests.threads.tools.steps import DONE, calling, decide, statuses, step, text_of, use
 
 
 def test_the_default_agent_is_offered_the_tools_of_the_interface(api, provider):
@@ -181,3 +182,41 @@ def test_undo_never_overwrites_a_later_edit_and_is_the_owners(api, stranger, spa
 
     assert undo(chat).status_code == 409
     assert text_of(api, path) == "Theirs"
+
+
+def test_undo_of_a_copy_spares_later_work_inside_it(api):
+    api.write(f"{api.name}/Folder/Plan")
+    edited, untouched = (
+        api.ask(calling("copy", path=f"{api.name}/Folder", to=f"{api.name}/{to}")) for to in "AB"
+    )
+
+    api.write(f"{api.name}/A/Plan", "Hours of work")
+
+    assert [undo(chat).status_code for chat in (edited, untouched)] == [409, 204]
+
+
+@pytest.mark.parametrize("read_by", ["tool", "attachment"])
+def test_a_patch_never_overwrites_an_edit_that_the_model_has_not_seen(api, provider, read_by):
+    path = api.write(f"{api.name}/Plan", "One")
+    get, patch = ("get", {"path": path}), ("patch", {"path": path, "content": {"text": "Agent"}})
+    chat = api.ask(calling("get", path=path)) if read_by == "tool" else api.ask(f"@{path}")
+    api.write(path, "A colleague's")
+
+    chat.submit(provider.script(step(patch), step(get, patch), DONE)).settled()
+
+    assert statuses(chat) == ["failed", "success", "success"]
+    assert chat.answer["tool_calls"][1]["result"] == "A colleague's"
+
+
+def test_a_folder_can_be_renamed_while_its_chat_edits_it(api, provider):
+    path = api.write(f"{api.name}/Folder/Plan")
+    for number in range(3):
+        edits = [("patch", {"path": path, "content": {"text": f"{number} {n}"}}) for n in range(20)]
+        chat = api.start(provider.script(step(*edits), DONE), namespace=f"{api.name}/Folder")
+        until(lambda number=number: text_of(api, path).startswith(f"{number} "))
+
+        for old, new in (("Folder", "Other"), ("Other", "Folder")):
+            moved = api.post(f"/nodes/{api.name}/{old}/-/move", json={"to": f"{api.name}/{new}"})
+            assert moved.status_code == 200
+
+        assert chat.settled().answer["status"] == "completed"
