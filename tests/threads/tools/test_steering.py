@@ -48,7 +48,7 @@ def test_b41_only_a_refusal_by_a_non_thread_gets_the_advice(api, stranger):
             (document, "Hi"),
             (theirs.path, "Hi"),
             ("No/Such", "Hi"),
-            (document, " "),
+            (api.ask("Other").path, " "),
         ]
     ]
 
