@@ -54,6 +54,7 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
     form = ServerForm
     list_display = ["name", "tool_count", "problem", "checked_at"]
     readonly_fields = ["stored_secrets", "tool_names", "problem", "checked_at"]
+    filter_horizontal = ["agents"]
     ordering = ["name"]
     actions = ["test"]
 

@@ -5,7 +5,6 @@ import shlex
 from typing import Any, cast
 
 from django import forms
-from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
@@ -47,17 +46,15 @@ class ServerForm(forms.ModelForm[McpServer]):
         ),
     )
     forget_secrets = forms.BooleanField(label=_("Remove the stored ones"), required=False)
-    agents = _Agents(
-        MeshNode.objects.none(),
-        label=_("Agents"),
-        required=False,
-        widget=FilteredSelectMultiple(_("Agents"), is_stacked=False),
-        help_text=_("Everyone who can read one of these agents can call the server through it."),
-    )
 
     class Meta:
         model = McpServer
         fields = ["name", "url", "command", "agents", "only_tools"]
+        field_classes = {"agents": _Agents}
+        labels = {"agents": _("Agents")}
+        help_texts = {
+            "agents": _("Everyone who can read one of these agents can call the server through it.")
+        }
         widgets = {"only_tools": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
