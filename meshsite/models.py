@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
 from django.contrib.auth.signals import user_logged_out
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from nodes import audit
 from nodes.errors import Conflict
 from nodes.live.changes import hint, user_group
 from nodes.operations import make_home, refuse_taken_name
@@ -18,6 +19,8 @@ from threads import composers
 
 class User(AbstractUser):
     """The user name is also the path of the user's home."""
+
+    token_id: int | None = None  # The token that this request came with.
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="username_in_any_case")]
@@ -42,11 +45,60 @@ class User(AbstractUser):
             except Conflict as taken:
                 raise ValidationError(str(taken)) from None
 
+    @staticmethod
+    def valid_tokens(among: set[int]) -> set[int]:
+        """For the live stream's periodic check."""
+        return set(ApiToken.valid().filter(pk__in=among).values_list("pk", flat=True))
+
 
 class ApiToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=100, blank=True)
+    read_only = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField("last used", null=True)
+
+    class Meta:
+        verbose_name = "API token"
+
+    @classmethod
+    def valid(cls) -> models.QuerySet["ApiToken"]:
+        in_time = models.Q(expires_at=None) | models.Q(expires_at__gt=timezone.now())
+        return cls.objects.filter(in_time, user__is_active=True)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+def _remembered(model: type[models.Model]) -> Any:
+    """An id that stays when its row is deleted."""
+    return models.ForeignKey(
+        model, models.DO_NOTHING, null=True, db_constraint=False, related_name="+"
+    )
+
+
+class AuditEntry(models.Model):
+    """Who changed whose access, or the site's set-up. See `nodes.audit`."""
+
+    at = models.DateTimeField(default=timezone.now)
+    actor = _remembered(User)
+    action = models.CharField(max_length=64, db_index=True)
+    detail = models.TextField(blank=True)
+    user = _remembered(User)
+    group = _remembered(Group)
+    node_id = models.BigIntegerField(null=True)
+
+    class Meta:
+        verbose_name_plural = "audit log"
+        default_permissions = ["view"]
+
+
+@receiver(audit.recorded)
+def keep_audit_entry(entry: dict[str, Any], **signal: Any) -> None:
+    AuditEntry.objects.create(**entry)
 
 
 def check_open_pages(user: User) -> None:

@@ -1,8 +1,6 @@
 from django.contrib import admin
-from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 
-from meshsite.accounts.first_admin import first_admin
 from nodes.api.base import NoSuchEndpoint
 
 admin.site.site_header = admin.site.site_title = "MeshThreads"
@@ -12,9 +10,7 @@ urlpatterns = [
     path("", include("threads.agents.urls")),
     path("", include("nodes.pages.urls")),
     path("", include("harnesses.urls")),
-    path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("logout", auth.LogoutView.as_view(), name="logout"),
-    path("setup/<token>", first_admin, name="first-admin"),
+    path("", include("meshsite.accounts.urls")),
     path("", include("harnesses.providers.pages.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("threads.api.urls")),

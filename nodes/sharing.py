@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from nodes import access, operations, paths
+from nodes import access, audit, operations, paths
 from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, NotFound
 from nodes.inputs import Input, storable
@@ -30,14 +30,17 @@ def grant(user: User, path: str, subject: str, share: Share) -> None:
     """Give `subject` a role here and below, or deny them that role and those above it."""
     with _changing(user, path) as node:
         values = {"role": Role[share.role.upper()], "denied": share.denied}
-        node.grants.update_or_create(**_subject(subject), defaults=values)
+        given, _new = node.grants.update_or_create(**_subject(subject), defaults=values)
+        _audit(user, "role_denied" if share.denied else "role_granted", given)
 
 
 def revoke(user: User, path: str, subject: str) -> None:
     with _changing(user, path) as node:
-        if not node.grants.filter(**_subject(subject)).delete()[0]:
+        if not (given := node.grants.filter(**_subject(subject)).first()):
             sentence = _("“%(name)s” has no grant on this node. One from above ends with a deny.")
             raise NotFound(sentence % {"name": subject})
+        _audit(user, "role_revoked", given)
+        given.delete()
 
 
 def set_private(user: User, path: str, private: bool) -> None:
@@ -47,6 +50,7 @@ def set_private(user: User, path: str, private: bool) -> None:
             close(node, user)
         else:
             node.grants.filter(kind=Grant.Kind.PRIVATE).delete()
+        audit.record(user, "made_private" if private else "made_inheriting", node_id=node.pk)
 
 
 def close(node: MeshNode, admin: User) -> None:
@@ -86,6 +90,12 @@ def _changing(user: User, path: str) -> Iterator[MeshNode]:
         if access.role(user, node.path) < Role.ADMIN:  # Or a node could be left with no admin.
             raise Conflict(_("You cannot end your own admin role. Another admin can."))
         check_now()
+
+
+def _audit(user: User, action: str, given: Grant) -> None:
+    to = {"user_id": given.user_id, "group_id": given.group_id}
+    detail = f"{Role(given.role).name.lower()}, {given.kind}"
+    audit.record(user, action, detail, node_id=given.node_id, **to)
 
 
 def _subject(name: str) -> Json:

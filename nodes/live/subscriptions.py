@@ -34,6 +34,12 @@ class Checked(NamedTuple):
     version: int | None
 
 
+class Watch(NamedTuple):
+    user: int
+    node: int
+    token: int | None  # The API token that the subscription was opened with.
+
+
 News: TypeAlias = Snapshot | Change | None
 
 
@@ -47,8 +53,8 @@ async def follow(
 ) -> AsyncGenerator[News, None]:
     """Yield a snapshot, then each change; a new snapshot after a gap; None while all is quiet.
 
-    `snapshot` runs on a database thread. The stream ends when the node is deleted or `user` may
-    no longer read it.
+    `snapshot` runs on a database thread. The stream ends when the node is deleted, `user` may
+    no longer read it, or their token ends.
     """
     inbox: asyncio.Queue[Change | Checked] = asyncio.Queue(BACKLOG)
     joined = asyncio.Event()
@@ -126,11 +132,11 @@ class _Checker:
     """Checks the version and the access of all the process's subscriptions together."""
 
     def __init__(self) -> None:
-        self._watched: dict[asyncio.Queue[Change | Checked], tuple[int, int]] = {}
+        self._watched: dict[asyncio.Queue[Change | Checked], Watch] = {}
         self._checking: asyncio.Task[None] | None = None
 
     def watch(self, inbox: asyncio.Queue[Change | Checked], user: User, node_id: int) -> None:
-        self._watched[inbox] = user.pk, node_id
+        self._watched[inbox] = Watch(user.pk, node_id, getattr(user, "token_id", None))
         if self._checking is None or self._checking.done():
             self._checking = runtime.spawn(self._check())
 
@@ -147,19 +153,19 @@ class _Checker:
             watched = dict(self._watched)
             with suppress(*runtime.OUTAGE):
                 versions = await runtime.read(_readable_versions, set(watched.values()))
-                for inbox, pair in watched.items():
-                    _offer(inbox, Checked(versions.get(pair)))
+                for inbox, watch in watched.items():
+                    _offer(inbox, Checked(versions.get(watch)))
         listening.cancel()
 
 
-def _readable_versions(pairs: set[tuple[int, int]]) -> dict[tuple[int, int], int]:
-    users = get_user_model().objects.in_bulk({user for user, _ in pairs})
+def _readable_versions(watches: set[Watch]) -> dict[Watch, int]:
+    users = get_user_model().objects.in_bulk({watch.user for watch in watches})
+    tokens = {None, *get_user_model().valid_tokens({w.token for w in watches if w.token})}
     rows = MeshNode.objects.only("path", "version", "owner", "owner_only")
-    nodes = rows.in_bulk({node for _, node in pairs})
+    nodes = rows.in_bulk({watch.node for watch in watches})
+    present = (w for w in watches if w.user in users and w.node in nodes and w.token in tokens)
     return {
-        (user, node): nodes[node].version
-        for user, node in pairs
-        if user in users and node in nodes and access.may_read(users[user], nodes[node])
+        w: nodes[w.node].version for w in present if access.may_read(users[w.user], nodes[w.node])
     }
 
 

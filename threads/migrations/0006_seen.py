@@ -4,25 +4,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('threads', '0005_unchecked_sources'),
+        ("threads", "0005_unchecked_sources"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='cell',
-            name='posted',
+            model_name="cell",
+            name="posted",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='thread',
-            name='seen',
+            model_name="thread",
+            name="seen",
             field=models.JSONField(default=dict),
         ),
         migrations.AlterField(
-            model_name='cell',
-            name='agent',
+            model_name="cell",
+            name="agent",
             field=models.TextField(blank=True),
         ),
     ]

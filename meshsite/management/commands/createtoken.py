@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from meshsite.accounts import tokens
 from meshsite.management.database import migrate
 from meshsite.models import User
+from nodes import audit
 
 
 class Command(BaseCommand):
@@ -28,7 +29,9 @@ class Command(BaseCommand):
         if admin:
             user.is_staff = user.is_superuser = True
             user.save()
-        self.stdout.write(tokens.issue(user))
+            audit.record(None, "rights_changed", "admin", user_id=user.pk)
+        audit.record(None, "token_created", user_id=user.pk)
+        self.stdout.write(tokens.issue(user, "createtoken"))
 
     def _create(self, name: str) -> User:
         user = User(username=name)
@@ -38,5 +41,6 @@ class Command(BaseCommand):
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
         user.save()
+        audit.record(None, "account_created", user_id=user.pk)
         self.stdout.write(f"Created {name}. To sign in: manage.py changepassword {name}")
         return user
