@@ -123,7 +123,8 @@ class Rows:
 def _defaults(model: type[Model]) -> Json:
     fields = model._meta.local_concrete_fields
     return {
-        field.column: field.get_db_prep_save(field.get_default(), connection) for field in fields
+        str(field.column): field.get_db_prep_save(field.get_default(), connection)
+        for field in fields
     }
 
 
@@ -141,6 +142,8 @@ def _indexes_last() -> Iterator[None]:
         indexes = cursor.fetchall()
         for name, _ in indexes:
             cursor.execute(f'DROP INDEX "{name}"')
+        # A replica checks no foreign keys, and of the site's triggers runs only this one.
+        cursor.execute("ALTER TABLE nodes_search ENABLE ALWAYS TRIGGER nodes_search_place")
         cursor.execute("SET session_replication_role = replica")
         yield
         cursor.execute("RESET session_replication_role; SET maintenance_work_mem = '1GB'")

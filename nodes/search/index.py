@@ -23,9 +23,9 @@ def put(node: MeshNode, text: str) -> None:
 
 def put_all(texts: Mapping[MeshNode, str]) -> None:
     """As `put`, for a few nodes in one statement."""
-    values = [
-        v for node, text in texts.items() for v in (node.pk, *entry(node.name, text).values())
-    ]
+    values: list[int | str] = []
+    for node, text in texts.items():
+        values += [node.pk, *entry(node.name, text).values()]
     with connection.cursor() as cursor:
         cursor.execute(_PUT.format(", ".join(["(%s, %s, %s)"] * len(texts))), values)
 

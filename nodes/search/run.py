@@ -10,6 +10,7 @@ from nodes.models import MeshNode
 from nodes.search import conditions, fields, fulltext, snippets, words
 from nodes.search.language import Query, parse
 from nodes.sql.dialects import consistent
+from nodes.sql.subtrees import Subtrees
 
 
 class Hit(NamedTuple):
@@ -24,14 +25,19 @@ def search(user: User, query: str, limit: int, offset: int = 0) -> list[Hit]:
 
 def hits(user: User, query: Query, limit: int, offset: int = 0) -> list[Hit]:
     # Not even their owner looks for drafts, queued messages and earlier branches.
-    readable = MeshNode.objects.filter(access.readable(user), owner_only=False)
+    reach = access.reach(user)
+    readable = MeshNode.objects.filter(Subtrees(reach), owner_only=False)
     order = conditions.order(query)
     if query.wanted:
         order += [fulltext.rank(query.wanted).desc(), "-pk"]
     with consistent():
-        found = readable.filter(conditions.of(query, readable), fulltext.matching(query.phrases))
-        # Ids first, so that sorting does not carry whole documents.
-        ids = window(found.order_by(*order, "path").values_list("pk"), query, limit, offset)
+        found = readable.filter(conditions.of(query, readable)).order_by(*order, "path")
+        tiers = fulltext.matching(found, query.phrases, reach)
+        for tier in tiers[-1:] if query.sort else tiers:
+            # Ids first, so that sorting does not carry whole documents.
+            ids = window(tier.values_list("pk"), query, limit, offset)
+            if len(ids) == limit:
+                break
         nodes = MeshNode.objects.select_related("owner")
         if query.wanted:
             nodes = nodes.annotate(own_text=fields.named("content.text").text)

@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from nodes import operations, tree
+from nodes import operations, sharing, tree
 from nodes.search import fulltext
 from nodes.search.run import search
 from tests.clients import Api
@@ -181,3 +181,34 @@ def test_a_common_word_is_found_like_a_rare_one(alice, monkeypatch):
     monkeypatch.setattr(fulltext, "MANY", 0)
 
     assert {hit.node for hit in search(alice, "cafe", 10)} == set(nodes[:2])
+
+
+def test_a_node_is_found_wherever_it_goes(alice):
+    def places():
+        return [hit.node.path for hit in search(alice, "medlar", 10)]
+
+    node = create(alice, "Folder/a", "medlar")
+    operations.create(alice, "Team", operations.NodeFields(node_type="Space"))
+    bob = type(alice).objects.create_user("bob")
+    sharing.grant(alice, "Team", "bob", sharing.Share(role="viewer"))
+
+    tree.move(alice, "alice/Folder", "Team/Folder")
+    tree.move(alice, "Team", "Crew")
+    assert (places(), len(search(bob, "medlar", 10))) == (["Crew/Folder/a"], 1)
+
+    tree.delete(alice, "Crew/Folder/a")
+    tree.restore(alice, node.pk, "alice/b")
+    assert places() == ["alice/b"]
+
+
+@pytest.mark.parametrize("query", ["fig", "plu*", "fig date plum", '"fig date"', "fig sort:path"])
+def test_pages_of_any_size_give_the_same_order(alice, query):
+    """A page that matches in names can fill is found without ranking the rest."""
+    for number, name in enumerate(["x", "fig", "date fig", "y", "fig date", "plum", "z"]):
+        create(alice, name, "fig date plum " * 10 ** (3 if len(name) == 1 else 0) + "and " * number)
+
+    whole = search(alice, query, 100)
+
+    assert len(whole) == 7
+    for size in (1, 2, 3):
+        assert [hit for at in range(0, 7, size) for hit in search(alice, query, size, at)] == whole
