@@ -16,10 +16,13 @@ from bench.rig.site import MODES, ROOT, Site
 from bench.vocabulary import VOCABULARY
 
 TARGET_MILLISECONDS = 50
+TARGET_GROWTH = 3
+
+Times = dict[str, list[float]]  # Milliseconds, by kind of request.
 
 
-def measure(url: str, tokens: list[str], requests: int) -> bool:
-    chance, met = random.Random(2), True
+def measure(url: str, tokens: list[str], requests: int) -> Times:
+    chance = random.Random(2)
     client = httpx2.Client(base_url=f"{url}/api/v1", trust_env=False, verify=False, timeout=60)
 
     def get(token: str, address: str) -> httpx2.Response:
@@ -44,35 +47,55 @@ def measure(url: str, tokens: list[str], requests: int) -> bool:
         "search, two words": lambda _: found + words(range(10), range(50, 500)),
         "search, common phrase": lambda _: f'{found}"{words(range(10), range(10))}"',
     }
+    times: Times = {name: [] for name in cases}
     for name, address in cases.items():
-        times = []
         for token in chance.choices(tokens, k=requests):
             asked, start = address(chance.choice(documents[token])), time.perf_counter()
             get(token, asked)
-            times.append((time.perf_counter() - start) * 1000)
-        p50, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        met &= (within := p95 <= TARGET_MILLISECONDS)
-        print(f"{name:24} p50 {p50:6.1f} ms  p95 {p95:6.1f} ms  {'met' if within else 'MISSED'}")
+            times[name].append((time.perf_counter() - start) * 1000)
+    return times
+
+
+def run(mode: str, nodes: int, users: int, requests: int) -> Times:
+    with Site(mode) as site:
+        script, start = f"from bench.filling import fill; fill({nodes}, {users})", time.monotonic()
+        # Not `site.manage`, which would give up on a large site.
+        filled = subprocess.check_output(
+            [sys.executable, ROOT / "manage.py", "shell", "-v", "0", "-c", script],
+            env=clean_environment(site.folder) | site.env,
+        )
+        print(f"{mode}: {nodes} nodes, {users} users, filled in {time.monotonic() - start:.0f} s")
+        return measure(site.url, json.loads(filled), requests)
+
+
+def report(times: Times, smaller: Times | None) -> bool:
+    met = True
+    for name, taken in times.items():
+        target = TARGET_GROWTH * _p95(smaller[name]) if smaller else TARGET_MILLISECONDS
+        met &= (within := _p95(taken) <= target)
+        figures = f"p50 {statistics.median(taken):6.1f} ms  p95 {_p95(taken):6.1f} ms"
+        print(f"{name:24} {figures}  target {target:5.1f} ms  {'met' if within else 'MISSED'}")
     return met
+
+
+def _p95(times: list[float]) -> float:
+    return statistics.quantiles(times, n=20)[-1]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mode", choices=MODES, default=MODES[0])
     parser.add_argument("--nodes", type=int, default=100_000)
+    parser.add_argument("--grown", type=int, metavar="NODES", help="then compare a larger site")
     parser.add_argument("--users", type=int, default=1000)
     parser.add_argument("--requests", type=int, default=100, help="of each kind")
     options = parser.parse_args()
 
-    with Site(options.mode) as site:
-        script = f"from bench.filling import fill; fill({options.nodes}, {options.users})"
-        # Not `site.manage`, which would give up on a large site.
-        filled = subprocess.check_output(
-            [sys.executable, ROOT / "manage.py", "shell", "-v", "0", "-c", script],
-            env=clean_environment(site.folder) | site.env,
-        )
-        print(f"{options.mode}: {options.nodes} nodes, {options.users} users")
-        return 0 if measure(site.url, json.loads(filled), options.requests) else 1
+    times = run(options.mode, options.nodes, options.users, options.requests)
+    met = report(times, None)
+    if options.grown:
+        met &= report(run(options.mode, options.grown, options.users, options.requests), times)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":
