@@ -47,11 +47,12 @@ class Waiting(models.TextChoices):
 
 
 # The lists of an owner's threads. Each has an index, which a query finds by this same condition.
-_OPEN = models.Q(parent__isnull=True) & ~models.Q(status=Status.DONE)
+_LISTED = models.Q(parent__isnull=True, unlisted=False)
+_OPEN = _LISTED & ~models.Q(status=Status.DONE)
 SHELVES = {
     "pinned": _OPEN & models.Q(pinned=True),
     "recent": _OPEN & models.Q(pinned=False),
-    "done": models.Q(parent__isnull=True, status=Status.DONE),
+    "done": _LISTED & models.Q(status=Status.DONE),
 }
 
 
@@ -70,6 +71,8 @@ class Thread(MeshNode):
         db_constraint=False,
     )
     named = models.BooleanField(default=False)  # The owner chose its name, so nothing replaces it.
+    # A program's: it is in no list, and its rounds notify nobody.
+    unlisted = models.BooleanField(default=False, db_default=False)
     pinned = models.BooleanField(default=False)
     unread = models.BooleanField(default=False)  # The owner has yet to see how a round went.
     status = models.CharField(max_length=20, choices=Status, db_index=True)
@@ -172,6 +175,8 @@ class Cell(MeshNode):
 
     verdict = models.CharField(max_length=24, blank=True)
     error = models.TextField(blank=True)
+    # For programs: the harness's `Fault` behind the error, or `terms.HANDED_BACK`.
+    fault = models.CharField(max_length=24, blank=True, default="", db_default="")
     notice = models.TextField(blank=True)  # Where it did not run as was asked.
     input_tokens = models.BigIntegerField(null=True)
     output_tokens = models.BigIntegerField(null=True)
@@ -239,6 +244,14 @@ class LongResult(models.Model):
 
     call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="+")
     text = models.TextField()
+
+
+class StoredTerms(models.Model):
+    """The `changes.terms.Terms` that came with a message."""
+
+    cell = models.OneToOneField(Cell, models.CASCADE, primary_key=True, related_name="+")
+    fields = models.JSONField()
+    digest = models.CharField(max_length=64, db_index=True)  # Of the request, to know its retry by.
 
 
 class Source(models.Model):

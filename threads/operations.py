@@ -18,7 +18,7 @@ from nodes.live.changes import hint, user_group
 from nodes.patches import Json
 from nodes.sql.subtrees import within
 from threads import composers, reading
-from threads.changes import branches, copies, placing, queueing, undoing
+from threads.changes import branches, copies, placing, queueing, sources, terms, undoing
 from threads.changes.edits import Edit, editing
 from threads.engine import approvals, settling, wakeups, watcher
 from threads.inputs import (
@@ -29,6 +29,7 @@ from threads.inputs import (
     FailedSubmission,
     FirstMessage,
     Message,
+    Picks,
     Resubmission,
     ThreadUpdate,
 )
@@ -55,6 +56,21 @@ def start_thread(user: User, message: FirstMessage) -> Thread:
             if attempt > 5:  # Not the path, then, and not a retry that overtook this one.
                 raise
     return thread
+
+
+@transaction.atomic
+def start_for_program(user: User, text: str, picks: Picks, given: terms.Terms, digest: str) -> Cell:
+    """Make an unlisted thread whose one round runs on `given`. `text` is only for show."""
+    title = queueing.title(text, []) or _("Untitled")
+    thread = placing.new_thread(user, None, title, title, attempt=6)
+    with editing(thread) as edit:
+        edit.set(unlisted=True, owner_only=True, composer=picks.picks)
+        fields = {"text": text, "language": queueing.language(), **picks.picks}
+        cell = edit.add(secrets.token_hex(8), role="user", status=CellStatus.QUEUED, **fields)
+        edit.make_due()
+        terms.store(cell, given, digest)
+        sources.add(thread, given.sources)
+    return cell
 
 
 def copy_thread(user: User, path: str) -> Thread:
@@ -189,6 +205,12 @@ def stop_thread(user: User, path: str) -> Thread:
     with _edit(user, path, Role.VIEWER) as edit:
         _stop(edit)
     return edit.thread
+
+
+def abandon_thread(user: User, path: str) -> None:
+    """Nobody waits for its answer any more. Unlike after a Stop, it has ended on return."""
+    with _edit(user, path, Role.VIEWER) as edit:
+        settling.halt(edit)
 
 
 def decide_call(user: User, path: str, decision: Decision) -> Thread:

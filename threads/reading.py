@@ -60,7 +60,7 @@ def find_own(user: User, path: str) -> Thread:
 
 def listed(user: User) -> QuerySet[Thread]:
     own = Thread.objects.filter(owner=user.pk, node_type=Thread.NODE_TYPE, parent=None)
-    return own.filter(access.readable(user))
+    return own.filter(access.readable(user), unlisted=False)
 
 
 def owner(thread: Thread) -> User:

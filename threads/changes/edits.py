@@ -128,7 +128,7 @@ class Edit:
             if self._messages:
                 patch["messages"] = self._messages
             announce(Change(thread.pk, thread.version, patch, self.appends))
-            if not thread.parent_id:
+            if not (thread.parent_id or thread.unlisted):
                 self._tell_lists()
         # Also after a no-op: a claim passes over a thread while it is locked.
         if thread.status in RUNNING and not (thread.worker or thread.waiting):

@@ -10,6 +10,8 @@ from threads.models import Notification
 def notify(edit: Edit, cell_id: int, title: str, text: str, *, succeeded: bool) -> None:
     """Tell the thread's owner. `title` takes the thread's `name`."""
     thread = edit.thread
+    if thread.unlisted:
+        return
     notification = Notification(
         owner_id=thread.owner_id,
         cell_id=cell_id,

@@ -56,6 +56,7 @@ def new_sub_thread(parent: Thread, answer: Cell, title: str, call_id: int) -> Th
         owner_id=parent.owner_id,
         asker_id=parent.owner_id,
         owner_only=parent.owner_only,
+        unlisted=parent.unlisted,
         status=Status.IDLE,
         parent=answer,
         awaited_by=call_id,

@@ -20,8 +20,10 @@ from nodes.models import MeshNode, Version
 from nodes.sql.subtrees import within
 from threads import reading
 from threads.changes import sources
-from threads.changes.edits import under_lease
-from threads.engine import approvals, journal, watcher
+from threads.changes.edits import Edit, under_lease
+from threads.changes.terms import HANDED_BACK
+from threads.engine import approvals, journal, settling, watcher
+from threads.engine.outcome import Ending
 from threads.engine.watcher import Claim
 from threads.models import Call, CallStatus, Cell
 from threads.tools.conversation import RoundUse
@@ -52,7 +54,7 @@ class Caller:
     def _due(self, calls: Sequence[Call]) -> Iterator[Call]:
         """In order, and none past one that waits: a later one may build on it."""
         for call in calls:
-            if call.status == CallStatus.PENDING and not self._steers(call):
+            if call.status == CallStatus.PENDING and not self._comes_last(call):
                 yield call
             waits = call.status == CallStatus.AWAITING_APPROVAL
             if waits and not isinstance(self._tool(call), OutsideTool):
@@ -61,7 +63,12 @@ class Caller:
     def _tool(self, call: Call) -> Definition | OutsideTool | None:
         return self._kit.tools.get(call.name)
 
-    def _steers(self, call: Call) -> bool:
+    def _is_programs(self, call: Call) -> bool:
+        return call.name in self._kit.programs_tools
+
+    def _comes_last(self, call: Call) -> bool:
+        if self._is_programs(call):
+            return True
         return isinstance(tool := self._tool(call), Definition) and tool.kind is Kind.STEERS
 
     def _use(self, call: Call) -> RoundUse:
@@ -142,9 +149,12 @@ class Caller:
         with under_lease(*self._lease) as edit:
             cell = reading.response(edit.thread)
             steering = journal.unfinished(cell)
-            if not all(map(self._steers, steering)):
+            if not all(map(self._comes_last, steering)):
                 # One that is due again was approved a moment ago.
                 journal.release(edit, to_wait=not any(self._due(cell.calls)))
+                return None
+            if any(map(self._is_programs, steering)):
+                self._hand_back(edit)
                 return None
         if not steering:
             return cell
@@ -159,3 +169,11 @@ class Caller:
                 return cell
             journal.release(edit, to_wait=False)  # The next claim reads its agent and history anew.
         return None
+
+    def _hand_back(self, edit: Edit) -> None:
+        """The program may never come back, so the round ends here, as one that did not answer."""
+        with translation.override(self._claim.cell.language):
+            notice = _("The program that asked was given these calls, to run them itself.")
+        cell = reading.response(edit.thread)
+        edit.change(cell, notice=f"{cell.notice} {notice}".strip())
+        settling.end_round(edit, Ending(stopped=True, fault=HANDED_BACK))

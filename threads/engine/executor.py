@@ -128,6 +128,7 @@ class Round:
         silent = end.fault is Fault.EMPTY_STREAM and not self._steps
         return Ending(
             error=self._failure(partial(diagnosis, end)).error,
+            fault=end.fault,
             verdict=Verdict.NO_OUTPUT if silent else None,
             retry_seconds=wait and (end.retry_after or wait),
         )
@@ -145,8 +146,12 @@ class Round:
         self.model = cell.requested_model or kit.agent.agent.model or None
         task = Task(cell.owner_id, kit.instructions, earlier.turns(cell), kit.specs, self.model)
         task = replace(task, effort=cell.effort or None)
+        if terms := kit.terms:
+            task = replace(task, temperature=terms.temperature, max_tokens=terms.max_tokens)
+            task = replace(task, history=[*terms.history, *turns(cell)])
         end = await self._follow(task, caller)
-        if end and end.fault is Fault.CONTEXT_TOO_LONG:
+        # A program keeps its own history, and so must shorten it itself.
+        if end and end.fault is Fault.CONTEXT_TOO_LONG and not terms:
             return await self._shorten(task, earlier, end)
         return end
 

@@ -41,6 +41,7 @@ def end_round(
     text, reasoning = cell.text, cell.reasoning = reading.written(cell, last)
     with translation.override(cell.language):
         result = _judge(ending, text, cell) | {"text": text, "reasoning": reasoning} | (usage or {})
+        result["fault"] = ending.fault
         summary = summary_of(result["status"], text, result["error"])
         no_news = ending.retry_seconds is not None and (thread.refusals or cell.steps)
         if not (no_news or thread.awaited_by):

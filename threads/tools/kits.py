@@ -12,7 +12,8 @@ from nodes.models import MeshNode
 from threads import reading
 from threads.agents import finding
 from threads.agents.schemas import AGENT, ANY, SKILL
-from threads.changes import sources
+from threads.changes import sources, terms
+from threads.changes.terms import Terms
 from threads.models import Cell, Thread
 from threads.tools import conversation, workspace  # noqa: F401  They define the tools.
 from threads.tools.definitions import DEFINITIONS, Definition
@@ -26,10 +27,15 @@ class Kit:
     agent: finding.Found
     instructions: str
     tools: dict[str, Definition | outside.OutsideTool]
+    terms: Terms | None
 
     @property
     def specs(self) -> list[Tool]:
-        return [tool.spec for tool in self.tools.values()]
+        return [*(tool.spec for tool in self.tools.values()), *self.programs_tools.values()]
+
+    @property
+    def programs_tools(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.terms.tools} if self.terms else {}
 
 
 def assemble(thread: Thread, cell: Cell) -> Kit:
@@ -45,7 +51,11 @@ def assemble(thread: Thread, cell: Cell) -> Kit:
     }
     tools |= {name: DEFINITIONS[name] for name in names if name in DEFINITIONS}
     parts = [agent.instructions, *_briefing(user, thread, found)]
-    return Kit(user, found, "\n\n".join(filter(None, parts)), tools)
+    if given := terms.of_round(thread):
+        parts.append(given.instructions)
+        for tool in given.tools:  # Where two have one name, the program's is meant.
+            tools.pop(tool.name, None)
+    return Kit(user, found, "\n\n".join(filter(None, parts)), tools, given)
 
 
 def _briefing(user: User, thread: Thread, found: finding.Found) -> Iterator[str]:

@@ -1,0 +1,40 @@
+"""A round that runs on a program's terms: its history, instructions, settings and tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from harnesses.contract import Tool, Turn
+from threads.models import Cell, StoredTerms, Thread
+
+HANDED_BACK = "handed_back"  # The `fault` of an answer that ended in calls of the program's tools.
+
+
+@dataclass(frozen=True)
+class Terms:
+    history: Sequence[Turn]  # The model gets it in place of the message that carries it.
+    instructions: str = ""  # They follow the agent's.
+    tools: Sequence[Tool] = ()  # The program runs these itself.
+    temperature: float | None = None
+    max_tokens: int | None = None
+    sources: Sequence[int] = ()  # The nodes that the history tells of.
+
+
+def store(message: Cell, terms: Terms, digest: str) -> None:
+    fields = _adapter().dump_python(terms, mode="json")
+    StoredTerms.objects.create(cell=message, fields=fields, digest=digest)
+
+
+def of_round(thread: Thread) -> Terms | None:
+    """They hold for one round. Whatever is asked later has only the thread's own messages."""
+    if thread.unlisted:
+        for stored in StoredTerms.objects.filter(cell__in=thread.inputs):
+            return _adapter().validate_python(stored.fields)
+    return None
+
+
+@cache
+def _adapter() -> TypeAdapter[Terms]:
+    return TypeAdapter(Terms)
