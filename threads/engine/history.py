@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error
@@ -21,6 +22,8 @@ from threads.engine.witnesses import turns, witness
 from threads.models import Cell, CellStatus
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 POLL_SECONDS = 0.1
 _NEEDED = ("message_id", "role", "status", "text", "enclosures", "steps", "witness")
@@ -94,26 +97,41 @@ async def _read(
 
     lacking: list[Cell] = []
     outage: Exception | None = None
+
+    async def read_the_rest() -> None:
+        nonlocal outage
+        while wanted := unseen():
+            try:
+                cells, outage = await runtime.read(_settled, wanted), None
+            except runtime.OUTAGE as error:  # A connection may date from before a restart.
+                cells, outage = [], error
+            for cell in cells:
+                seen[cell.pk] = turns(cell)
+                if cell.witness != (digest := witness(cell)):
+                    cell.witness = digest
+                    lacking.append(cell)
+            if unseen():  # A cell that is still streaming may yet get its outcome.
+                await asyncio.sleep(POLL_SECONDS)
+
     try:
-        async with asyncio.timeout(settings.MESH_HISTORY_SECONDS):
-            while wanted := unseen():
-                try:
-                    cells, outage = await runtime.read(_settled, wanted), None
-                except runtime.OUTAGE as error:  # A connection may date from before a restart.
-                    cells, outage = [], error
-                for cell in cells:
-                    seen[cell.pk] = turns(cell)
-                    if cell.witness != (digest := witness(cell)):
-                        cell.witness = digest
-                        lacking.append(cell)
-                if unseen():  # A cell that is still streaming may yet get its outcome.
-                    await asyncio.sleep(POLL_SECONDS)
+        await _in_time(asyncio.ensure_future(read_the_rest()))
     except (TimeoutError, Error) as error:
         fault = outage if isinstance(error, TimeoutError) else error
         raise Unseen([expected[pk].message_id for pk in unseen()], fault) from None
     if lacking:
         await runtime.write(_record, thread_id, epoch, lacking)
     return {cell.position: seen[pk][cell.skipped :] for pk, cell in expected.items()}
+
+
+async def _in_time(work: asyncio.Future[T]) -> T:
+    """Counts short waits and not the clock, which also runs while the process is frozen."""
+    try:
+        for _wait in range(math.ceil(settings.MESH_HISTORY_SECONDS / POLL_SECONDS)):
+            if (await asyncio.wait([work], timeout=POLL_SECONDS))[0]:
+                return work.result()
+        raise TimeoutError
+    finally:
+        work.cancel()
 
 
 def _expected(thread_id: int, before: int, recap: Recap) -> tuple[Recap, dict[int, _Expected]]:
@@ -137,7 +155,7 @@ async def _listing(thread_id: int, span: range, witnesses: dict[int, str]) -> di
     work = partial(_listed, thread_id, span, witnesses)
     listed = asyncio.get_running_loop().run_in_executor(_listers, runtime.reconnecting, work)
     try:
-        return await asyncio.wait_for(listed, settings.MESH_HISTORY_SECONDS)
+        return await _in_time(listed)
     except (TimeoutError, Error) as error:
         log.warning("Thread %d: no listing, so the primary serves it all: %r", thread_id, error)
         return {}
