@@ -1,17 +1,17 @@
 """A short text from a harness, outside any answer: a title, a summary."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 
-from harnesses.contract import End, Event, Fault, Harness, Retract, Step, Task, Text
+from harnesses.contract import End, Event, Fault, Retract, Step, Text
 
 
 async def ask(
-    harness: Harness, task: Task, most: int, note: Callable[[Event], Awaitable[None]]
+    run: AsyncGenerator[Event, None], most: int, note: Callable[[Event], Awaitable[None]]
 ) -> tuple[str, End]:
     """Past `most` characters it stops, as at a token limit. `note` gets every event."""
     text = ""
-    async with aclosing(harness.run(task)) as events:
+    async with aclosing(run) as events:
         async for event in events:
             await note(event)
             match event:

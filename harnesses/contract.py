@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -90,6 +91,27 @@ class Usage:
     cache_write_tokens: int | None = None
 
 
+class Prices(NamedTuple):
+    """For a million tokens."""
+
+    input: Decimal = Decimal()
+    output: Decimal = Decimal()
+    cache_read: Decimal = Decimal()
+    cache_write: Decimal = Decimal()
+
+
+@dataclass(frozen=True, slots=True)
+class Tariff:
+    """Under which name the requests from here on are booked, and what they cost the site.
+
+    Without one they are booked under the harness and the model that it reports, at no cost.
+    """
+
+    provider: str
+    model: str
+    prices: Prices = field(default_factory=Prices)
+
+
 class Fault(StrEnum):
     """Why a run ended before the model had finished."""
 
@@ -101,6 +123,8 @@ class Fault(StrEnum):
     BAD_OWN_KEY = "bad_own_key"
     NO_CREDIT = "no_credit"
     MODEL_MISSING = "model_missing"
+    MODEL_BARRED = "model_barred"
+    BUDGET = "budget"
     RATE_LIMIT = "rate_limit"
     DAILY_LIMIT = "daily_limit"
     CONTEXT_TOO_LONG = "context_too_long"
@@ -127,7 +151,7 @@ class End:
     retry_after: float | None = None  # Seconds until a limit lifts, where the provider says.
 
 
-Event: TypeAlias = Text | Reasoning | Working | Retract | Notice | Step | Usage | End
+Event: TypeAlias = Text | Reasoning | Working | Retract | Notice | Step | Usage | Tariff | End
 
 
 @dataclass(frozen=True, slots=True)

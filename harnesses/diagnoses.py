@@ -16,6 +16,8 @@ _SENTENCES = {
     Fault.BAD_OWN_KEY: _("The provider refused your key. Check it under “Your API keys”."),
     Fault.NO_CREDIT: _("The provider account is out of credit."),
     Fault.MODEL_MISSING: _("The provider does not know this model or this address."),
+    Fault.MODEL_BARRED: _("You may not use this model. Pick another, or ask an admin for it:"),
+    Fault.BUDGET: _("A daily limit on this site is reached."),
     Fault.RATE_LIMIT: _("The provider refused the request: its rate limit was reached."),
     Fault.DAILY_LIMIT: _("The provider refused the request: its daily limit was reached."),
     Fault.CONTEXT_TOO_LONG: _("This conversation is too long for the model’s context."),

@@ -1,11 +1,14 @@
+from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
-from django.core.validators import RegexValidator
+from django.contrib.auth.models import Group
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models as db
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
+from harnesses.contract import Prices
 from harnesses.outside.models import McpServer as McpServer
 from harnesses.outside.models import WebAccess as WebAccess
 from harnesses.runtimes.models import Login as Login
@@ -93,3 +96,40 @@ class OwnKey(HasKey):
 
     class Meta:
         constraints = [db.UniqueConstraint(fields=["user", "provider"], name="one_own_key")]
+
+
+def _price(label: Any, **options: Any) -> Any:
+    limits: Any = {"max_digits": 8, "decimal_places": 4, "validators": [MinValueValidator(0)]}
+    return db.DecimalField(label, **limits, **options)
+
+
+class ModelTerms(db.Model):
+    """A model's prices, and who may use it."""
+
+    provider = db.ForeignKey(Provider, db.CASCADE, related_name="+", verbose_name=_("Provider"))
+    model = db.CharField(
+        _("Model"),
+        max_length=MAX_MODEL_ID,
+        blank=True,
+        help_text=_("Leave it empty for all of the provider’s models that have no entry."),
+    )
+    input_price = _price(_("Input"), default=Decimal())
+    output_price = _price(_("Output"), default=Decimal())
+    cache_read_price = _price(_("Cache read"), null=True, blank=True)
+    cache_write_price = _price(_("Cache write"), null=True, blank=True)
+    # Apart from `groups`, so that deleting the last of them opens the model to nobody.
+    restricted = db.BooleanField(_("Only for these groups"), default=False)
+    groups = db.ManyToManyField(Group, blank=True, related_name="+", verbose_name=_("Groups"))
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("Model"), _("Models")
+        constraints = [db.UniqueConstraint(fields=["provider", "model"], name="terms_once")]
+
+    def __str__(self) -> str:
+        return f"{self.provider}::{self.model or '*'}"
+
+    @property
+    def prices(self) -> Prices:
+        cached = self.cache_read_price, self.cache_write_price
+        rest = (self.input_price if price is None else price for price in cached)
+        return Prices(self.input_price, self.output_price, *rest)

@@ -1,16 +1,16 @@
 """Who may do what with a node. `decide` is the rule; every way in asks it through this module."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from django.contrib.auth.models import AbstractUser
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from nodes import paths
+from nodes import groups, paths
 from nodes.errors import Forbidden, NotFound
-from nodes.models import Grant, MeshNode, Subgroup
+from nodes.models import Grant, MeshNode
 from nodes.models import Role as Role
 from nodes.sql.prepared import prepared
 from nodes.sql.subtrees import Subtrees
@@ -131,13 +131,4 @@ def _rules(grants: QuerySet[Grant]) -> dict[str, list[Rule]]:
 
 
 def _given_to(user: User) -> Q:
-    return Q(user=user.pk) | Q(group__in=_groups(user)) | Q(kind=Grant.Kind.EVERYONE)
-
-
-def _groups(user: User) -> set[int]:
-    groups: set[int] = set()
-    found: Iterable[int] = user.groups.values_list("pk", flat=True)
-    while new := set(found) - groups:
-        groups |= new
-        found = Subgroup.objects.filter(member__in=new).values_list("group", flat=True)
-    return groups
+    return Q(user=user.pk) | Q(group__in=groups.of(user.pk)) | Q(kind=Grant.Kind.EVERYONE)

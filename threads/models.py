@@ -5,6 +5,8 @@ from django.db import models
 from django.utils import timezone
 
 from nodes.models import MeshNode
+from threads.usage.models import Budget as Budget
+from threads.usage.models import Spending as Spending
 
 
 class Status(models.TextChoices):
@@ -103,6 +105,9 @@ class Thread(MeshNode):
 
     refusals = models.IntegerField(default=0)  # Limits met in a row.
     retry_at = models.DateTimeField(null=True)
+    # Why and when its last round failed: a `Fault` or a verdict, which staff may see.
+    fault = models.CharField(max_length=24, blank=True)
+    failed_at = models.DateTimeField(null=True)
     # Outcomes that could not be written to their cells, by cell, until they are repaired.
     unwritten = models.JSONField(null=True)
 
@@ -116,6 +121,11 @@ class Thread(MeshNode):
             ),
             models.Index(
                 fields=["node"], name="thread_awaited", condition=models.Q(awaited_by__isnull=False)
+            ),
+            models.Index(
+                fields=["failed_at"],
+                name="thread_failed",
+                condition=models.Q(failed_at__isnull=False),
             ),
             models.Index(fields=["asker"], name="thread_unread", condition=models.Q(unread=True)),
             *(

@@ -5,22 +5,23 @@ Each takes the acting user, commits before it returns, and raises a `Refusal` if
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from django.db import IntegrityError, transaction
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from nodes import access, patches
 from nodes.access import Role, User
-from nodes.errors import BadInput, Conflict, Forbidden
+from nodes.errors import BadInput, Conflict, Forbidden, Refusal
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
 from nodes.sql.subtrees import within
 from threads import composers, reading
 from threads.changes import branches, copies, placing, queueing, sources, terms, undoing
 from threads.changes.edits import Edit, editing
-from threads.engine import approvals, settling, wakeups, watcher
+from threads.engine import approvals, settling, wakeups, watchdog, watcher
 from threads.inputs import (
     PICKS,
     Composer,
@@ -243,6 +244,28 @@ def stop_for_staff(thread_id: int) -> None:
             _stop(edit)
 
 
+@transaction.atomic
+def retry_for_staff(thread_id: int) -> bool:
+    """End the wait for a limit, or run a failed round again as its owner would, if they could."""
+    for thread in Thread.objects.select_for_update().filter(pk=thread_id):
+        if thread.retry_at:
+            with editing(thread) as edit:
+                edit.make_due()
+            return True
+        # A failed sub-thread has given its parent that outcome already.
+        if thread.failed_at and thread.status == Status.IDLE and not thread.parent_id:
+            asked = reading.current(thread.pk).filter(role="user").latest("position")
+            with suppress(Refusal), translation.override(asked.language):  # It may name the path.
+                resubmit_message(thread.owner, thread.path, asked.message_id, Resubmission())
+                return True
+    return False
+
+
+def lift_budgets() -> None:
+    """After a change to the daily limits. The watchdog would do the same a few seconds later."""
+    watchdog.lift_budgets()
+
+
 def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:
     """Lock the threads in a subtree that is moving. Their rounds go on, unless it is to the bin."""
     for thread in _locked_within(path):
@@ -348,6 +371,7 @@ def _after_cut(edit: Edit) -> None:
     thread = edit.thread
     last = reading.current(thread.pk).filter(role="assistant").order_by("position").last()
     edit.set(summary=summary_of(last.status, last.text, last.error) if last else "")
+    edit.set(fault="", failed_at=None)
     if thread.status == Status.STARTING:
         edit.set(status=Status.IDLE, queued_at=None)
     edit.run_queue()

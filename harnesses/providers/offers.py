@@ -15,6 +15,7 @@ from harnesses.providers.addresses import (
     Address,
     from_environment,
 )
+from harnesses.providers.terms import Terms
 from nodes.access import User
 from nodes.sql.prepared import prepared
 
@@ -123,6 +124,9 @@ def choices(user: User) -> Choices:
     """The models that `user` can pick."""
     among = offers()
     keys, usual = own_keys(user.pk, among), default(among)
+    terms = Terms(user.pk)
+    if usual and not terms.allow(usual.offer.row, usual.model):
+        usual = None
     groups: dict[str, list[Choice]] = {}
     for offer in among:
         if offer.row.own_keys != OwnKeys.REQUIRED or offer.row.name in keys:
@@ -130,7 +134,8 @@ def choices(user: User) -> Choices:
             if usual and usual.offer is offer and usual.model not in models:
                 models = [usual.model, *models]
             for model in models:
-                groups.setdefault(offer.label, []).append(_choice(Pick(offer, model)))
+                if terms.allow(offer.row, model):
+                    groups.setdefault(offer.label, []).append(_choice(Pick(offer, model)))
     takes_keys = any(offer.row.takes_own_keys for offer in among)
     return Choices(groups, _choice(usual) if usual else None, bool(among), takes_keys)
 

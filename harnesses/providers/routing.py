@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from harnesses.contract import End, Event, Fault, Notice, Task
+from harnesses.contract import End, Event, Fault, Notice, Prices, Tariff, Task
 from harnesses.models import Api, OwnKey, OwnKeys
 from harnesses.providers import discovery
 from harnesses.providers.addresses import Address
@@ -17,6 +17,7 @@ from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure
 from harnesses.providers.model import Model
 from harnesses.providers.offers import SEPARATOR, Offer, Pick, default, offers, own_keys, resolve
+from harnesses.providers.terms import Terms
 from nodes.live import runtime
 
 SUBSTITUTED = _("The model {picked} is not available, so {used} took its place.")
@@ -41,6 +42,7 @@ class Connections:
 class _Site(NamedTuple):
     offers: list[Offer]
     keys: dict[str, OwnKey]
+    terms: Terms
 
 
 class Route:
@@ -68,9 +70,13 @@ class Route:
         usual = default(site.offers)
         picked = resolve(task.model, site.offers) if task.model else usual
         missing = Failure(End(Fault.MODEL_MISSING, task.model or ""))
-        if picked:
+        if picked and (
+            picked == usual or not site.terms.may_be_evaded_by(picked.offer.row, picked.model)
+        ):
             try:
-                async with aclosing((await self._reach(picked, site)).step(task)) as events:
+                model = await self._reach(picked, site)
+                yield self._tariff(picked, site)
+                async with aclosing(model.step(task)) as events:
                     async for event in events:
                         yield event
                 return
@@ -84,6 +90,7 @@ class Route:
         if not (usual and picked and usual.offer is picked.offer) or usual == picked:
             raise missing
         model = await self._reach(usual, site)
+        yield self._tariff(usual, site)
         yield Notice(format_lazy(SUBSTITUTED, picked=task.model, used=usual.model))
         async with aclosing(model.step(task)) as events:
             async for event in events:
@@ -91,6 +98,8 @@ class Route:
 
     async def _reach(self, pick: Pick, site: _Site) -> Model:
         row, own = pick.offer.row, site.keys.get(pick.offer.row.name)
+        if not site.terms.allow(row, pick.model):
+            raise Failure(End(Fault.MODEL_BARRED, pick.model))
         if own is None and row.own_keys == OwnKeys.REQUIRED:
             raise Failure(End(Fault.NO_OWN_KEY))
         connection = await self._connections.to(pick.offer.address)
@@ -99,6 +108,11 @@ class Route:
         self._own_key = own is not None
         self._model = Model(connection, pick.model, row.models.get(pick.model, {}))
         return self._model
+
+    def _tariff(self, pick: Pick, site: _Site) -> Tariff:
+        row = pick.offer.row
+        prices = Prices() if self._own_key else site.terms.prices(row, pick.model)
+        return Tariff(row.name, pick.model, prices)
 
 
 async def _site(task: Task) -> _Site:
@@ -114,7 +128,7 @@ async def _site(task: Task) -> _Site:
 
 def _read(user_id: int) -> _Site:
     among = offers()
-    return _Site(among, own_keys(user_id, among))
+    return _Site(among, own_keys(user_id, among), Terms(user_id))
 
 
 def _lists_needed(wanted: str, among: list[Offer]) -> list[Offer]:

@@ -35,6 +35,7 @@ from harnesses.providers import failures, tidying
 from harnesses.providers.quirks import Quirk
 from harnesses.runtimes import logins
 from harnesses.runtimes.home import Home
+from harnesses.runtimes.slots import Slots
 from nodes.live import runtime
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ class Runtime(ABC):
         if not key:
             yield End(Fault.NO_LOGIN)
             return
-        slot = asyncio.create_task(_slots().acquire())
+        slot = _slots().ask(task.user_id)
         try:
             while not (await asyncio.wait([slot], timeout=1))[0]:
                 yield Working()
@@ -97,8 +98,7 @@ class Runtime(ABC):
                 async for event in events:
                     yield event
         finally:
-            if not slot.cancel():
-                _slots().release()
+            _slots().leave(slot)
 
     async def close(self) -> None:  # noqa: B027
         """Nothing outlives a run."""
@@ -169,5 +169,5 @@ def refused(status: int, error: object) -> End:
 
 
 @cache
-def _slots() -> asyncio.Semaphore:
-    return asyncio.Semaphore(settings.MESH_MAX_RUNTIMES)
+def _slots() -> Slots:
+    return Slots(settings.MESH_MAX_RUNTIMES)

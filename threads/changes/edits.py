@@ -164,7 +164,7 @@ def editing(thread: Thread) -> Iterator[Edit]:
 @contextmanager
 def under_lease(thread_id: int, epoch: int) -> Iterator[Edit]:
     """Edit a thread on behalf of the round that was claimed with `epoch`."""
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         if not (held := _held(thread_id, epoch)):
             raise Fenced
         with editing(held[0]) as edit:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from django.conf import settings
 from django.utils import translation
@@ -41,14 +42,17 @@ from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Claim
 from threads.engine.witnesses import turns
 from threads.tools import kits
+from threads.usage import budgets
+from threads.usage.meter import Meter
+from threads.usage.models import TOKENS
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # How long to wait for a limit when the provider does not say.
-LIMIT_SECONDS = {Fault.RATE_LIMIT: 20, Fault.DAILY_LIMIT: 3600}
+LIMIT_SECONDS = {Fault.RATE_LIMIT: 20, Fault.DAILY_LIMIT: 3600, Fault.BUDGET: 3600}
 RETRY_SECONDS = 0.5
 ALIVE_SECONDS = 1
-TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 class Round:
@@ -58,7 +62,7 @@ class Round:
         self.unsaved = Unsaved(cell, claim.replaces)
         self.model: str | None = None  # What it asks for.
         self.is_settled = False
-        self._ticker, self._harness = ticker, registry.resolve(cell.harness)
+        self._ticker, self._meter = ticker, Meter(registry.resolve(cell.harness))
         self._usage: Json = {name: getattr(cell, name) for name in TOKENS}
         self._steps = cell.steps
         self._begun: set[Field] = set()
@@ -78,15 +82,17 @@ class Round:
         """Settle the round, unless it is left for another claim to go on with."""
         await asyncio.wait([self._answering])
         await self._ticker.withdraw(self)
-        ending = self._ending()
-        if ending is None:
-            return
+        if ending := self._ending():
+            await self._settle(ending)
+        await self._meter.book()
+
+    async def _settle(self, ending: Ending) -> None:
         # Only an attempt that finished takes back an earlier one's text with none of its own.
         last = self.unsaved.appends(even_if_empty=ending == Ending())
         with suppress(Fenced):
             while True:
                 try:
-                    await runtime.write(settling.settle, *self.lease, ending, last, self._usage)
+                    await self._store(settling.settle, ending, last)
                     self.is_settled = True
                     return
                 except Fenced:
@@ -136,12 +142,16 @@ class Round:
     async def _converse(self) -> End | None:
         """None if the round has let go of its thread, to be claimed again."""
         claim, cell = self.claim, self.claim.cell
-        kit = await runtime.read(kits.assemble, claim.thread, cell)
+        kit, over_budget = await runtime.read(
+            lambda: (kits.assemble(claim.thread, cell), self._over_budget())
+        )
         caller = Caller(claim, kit)
         if unfinished := journal.unfinished(cell):
             if not (finished := await caller.run(unfinished)):
                 return None
             cell.calls = finished.calls
+        if over_budget:
+            return over_budget
         earlier = await history.load(claim)
         self.model = cell.requested_model or kit.agent.agent.model or None
         task = Task(cell.owner_id, kit.instructions, earlier.turns(cell), kit.specs, self.model)
@@ -161,15 +171,15 @@ class Round:
         if not (planned := recaps.plan(earlier, asked_at, own)):
             return too_long
         recap, transcript = planned
-        summary = await recaps.summarise(self._harness, task, transcript, self._note)
+        summary = await recaps.summarise(self._meter, task, transcript, self._note)
         if isinstance(summary, End):
             return summary
-        await runtime.write(recaps.store, *self.lease, recap._replace(text=summary), self._usage)
+        await self._store(recaps.store, recap._replace(text=summary))
         return None
 
     async def _follow(self, task: Task, caller: Caller) -> End | None:
         retracted = False
-        async with aclosing(self._harness.run(task)) as events:
+        async with aclosing(self._meter.run(task)) as events:
             async for event in events:
                 # Not sooner, so that the text stays if no other try gets further.
                 if retracted and (isinstance(event, Text | Reasoning | Step) or event == End()):
@@ -192,6 +202,8 @@ class Round:
                     case Step():
                         if not await self._call(event, caller):
                             return None
+                        if over_budget := await runtime.read(self._over_budget):
+                            return over_budget
                     case End():
                         return event
         return End(Fault.CUT_STREAM)
@@ -225,13 +237,21 @@ class Round:
     async def _call(self, step: Step, caller: Caller) -> bool:
         await self._ticker.withdraw(self)
         text = self.unsaved.appends(even_if_empty=True)
-        calls = await runtime.write(journal.record_step, *self.lease, step, text, self._usage)
+        calls = await self._store(journal.record_step, step, text)
         self.unsaved.end_step(text)
         self._steps += 1
         self._begun.clear()
         if cell := await caller.run(calls):
             step.results.extend(result for _call, result in turns(cell)[-1].calls)
         return cell is not None
+
+    async def _store(self, write: Callable[..., T], *what: object) -> T:
+        """Under the lease, with the cell's usage and the ledger's in the same transaction."""
+        return await runtime.write(self._meter.book_with, write, *self.lease, *what, self._usage)
+
+    def _over_budget(self) -> End | None:
+        with translation.override(self.claim.cell.language):
+            return budgets.refusal(self.claim.cell.owner_id)
 
     def _failure(self, sentence: Callable[[], str]) -> Ending:
         with translation.override(self.claim.cell.language):

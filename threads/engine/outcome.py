@@ -36,7 +36,7 @@ class Ending:
 
     stopped: bool = False
     error: str = ""
-    fault: str = ""  # The cause in a word, where a program can act on it.
+    fault: str = ""  # The cause in a word, for programs and staff.
     verdict: Verdict | None = None  # Where the error amounts to one.
     retry_seconds: float | None = None  # Set if a limit refused it: wait at least this long.
 

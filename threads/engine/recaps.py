@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from harnesses.asking import ask
-from harnesses.contract import End, Event, Fault, Harness, Task, Turn
+from harnesses.contract import End, Event, Fault, Task, Turn
 from nodes.inputs import storable
 from nodes.patches import Json
 from threads import reading
@@ -16,6 +16,7 @@ from threads.changes.edits import under_lease
 from threads.engine import journal
 from threads.engine.history import History, Recap
 from threads.engine.witnesses import turns
+from threads.usage.meter import Meter
 
 SMALLEST_PART = 500  # Characters. A model that cannot take this much cannot be helped.
 LONGEST_SUMMARY = 16_000
@@ -49,7 +50,7 @@ def plan(history: History, asked_at: int, own: Sequence[Turn]) -> tuple[Recap, s
 
 
 async def summarise(
-    harness: Harness, task: Task, transcript: str, note: Callable[[Event], Awaitable[None]]
+    meter: Meter, task: Task, transcript: str, note: Callable[[Event], Awaitable[None]]
 ) -> str | End:
     """Part by part, in parts that halve until the model takes them."""
     summary, size = "", max(len(transcript) // 2 + 1, SMALLEST_PART)
@@ -58,7 +59,7 @@ async def summarise(
         said = Turn("user", f"{summary}\n\n{transcript[:size]}".strip())
         request = Turn("user", _REQUEST.format(words=most // 12))
         part = replace(task, instructions=_INSTRUCTIONS, history=[said, request], tools=())
-        text, end = await ask(harness, part, most, note)
+        text, end = await ask(meter.run(part), most, note)
         if text and end.fault in (None, Fault.TOKEN_LIMIT):
             summary, transcript = text + " …" * bool(end.fault), transcript[size:]
         elif end.fault is Fault.CONTEXT_TOO_LONG and size > SMALLEST_PART:

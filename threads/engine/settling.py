@@ -55,6 +55,8 @@ def end_round(
         edit.appends += last
     else:
         edit.set(unwritten=(thread.unwritten or {}) | {str(cell.pk): result})
+    if result["status"] == CellStatus.ERROR:
+        edit.set(fault=ending.fault or result["verdict"] or "error", failed_at=edit.now)
     stop_requested = ending.stopped or thread.requested_status
     edit.set(
         status=Status.CANCELLED if ending.stopped else Status.IDLE,

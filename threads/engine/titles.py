@@ -15,6 +15,8 @@ from threads import reading
 from threads.changes.edits import editing
 from threads.engine.watcher import Claim
 from threads.models import Cell, CellStatus, Thread
+from threads.usage import budgets
+from threads.usage.meter import Meter
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ async def give(answer: Cell, model: str | None) -> None:
     async def note(event: Event) -> None:
         pass
 
+    meter = Meter(registry.resolve(answer.harness))
     try:
         if not (said := await runtime.read(_opening, answer)):
             return
@@ -46,16 +49,19 @@ async def give(answer: Cell, model: str | None) -> None:
             answer.owner_id, "You name chats.", [*said, Turn("user", _REQUEST)], model=model
         )
         async with asyncio.timeout(SECONDS):
-            text, end = await ask(registry.resolve(answer.harness), task, LONGEST + 10, note)
+            text, end = await ask(meter.run(task), LONGEST + 10, note)
         title = " ".join(storable(text).strip("\"'“”„«»*#`. ").split())
         if title and len(title) <= LONGEST and "\n" not in text and not end.fault:
-            await runtime.write(_store, answer, title)
+            await runtime.write(meter.book_with, _store, answer, title)
     except Exception as error:
         log.warning("Thread %d got no title: %s", answer.thread_id, type(error).__name__)
+    await meter.book()
 
 
 def _opening(answer: Cell) -> list[Turn]:
     """Only the question, since a title outlives an answer that is deleted."""
+    if budgets.reached(answer.owner_id):
+        return []
     cells = reading.current(answer.thread_id).filter(position__in=[0, answer.position])
     match list(cells.order_by("position").values_list("text", "status")):
         case [(question, _), (_, CellStatus.COMPLETED)] if question.strip():

@@ -8,16 +8,19 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from harnesses.contract import Fault
 from threads import reading
 from threads.changes.edits import Fenced, under_lease
 from threads.engine import leases, settling, wakeups
 from threads.engine.outcome import Ending
 from threads.models import Chunk, Thread
+from threads.usage import budgets
 
 
 def patrol() -> None:
     settle_stalled()
     repair_cells()
+    lift_budgets()
     leases.forget_dead_workers()
 
 
@@ -37,11 +40,23 @@ def _settle_silent(threads: QuerySet[Thread], seconds: float) -> None:
             if edit.thread.modified_at < cutoff:
                 with translation.override(reading.response(edit.thread).language):
                     error = _("The round stalled: it made no progress for %(seconds)d seconds.")
+                error %= {"seconds": seconds}
                 wakeups.tell_round(edit.thread, "abandon")
-                settling.end_round(edit, Ending(error=error % {"seconds": seconds}))
+                settling.end_round(edit, Ending(error=error, fault="stalled"))
 
 
 def repair_cells() -> None:
     for lease in Thread.objects.filter(unwritten__isnull=False).values_list("pk", "epoch"):
         with suppress(Fenced), under_lease(*lease) as edit:
             settling.repair(edit)
+
+
+def lift_budgets() -> None:
+    """Run what waits for a daily limit that no longer holds, for whatever reason."""
+    held = Thread.objects.filter(retry_at__isnull=False, fault=Fault.BUDGET)
+    for user_id in set(held.values_list("asker", flat=True)):
+        if not budgets.reached(user_id):
+            for lease in held.filter(asker=user_id).order_by("retry_at").values_list("pk", "epoch"):
+                with suppress(Fenced), under_lease(*lease) as edit:
+                    if edit.thread.retry_at:
+                        edit.make_due()

@@ -18,6 +18,7 @@ from threads import reading
 from threads.agents import shipped
 from threads.changes.edits import Edit, editing, refuse_locked
 from threads.engine import approvals, journal, settling
+from threads.engine.fairness import Shares
 from threads.engine.outcome import Ending
 from threads.engine.witnesses import turns
 from threads.inputs import PICKS
@@ -48,7 +49,9 @@ class Claim:
         return self.thread.crashes
 
 
-def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[list[Claim], bool]:
+def claim_due(
+    worker_id: str, limit: int, neighbours: Collection[int], shares: Shares | None = None
+) -> tuple[list[Claim], bool]:
     """Claim up to `limit` threads, and say whether more may be due.
 
     `neighbours` holds the crash counts of the rounds that the worker runs already.
@@ -61,8 +64,8 @@ def claim_due(worker_id: str, limit: int, neighbours: Collection[int]) -> tuple[
         | Q(retry_at__lte=timezone.now())
     )
     with transaction.atomic():
-        threads = Thread.objects.select_for_update(skip_locked=True).filter(due)
-        batch = list(threads.order_by(F("queued_at").asc(nulls_first=True))[:limit])
+        threads = Thread.objects.filter(due).order_by(F("queued_at").asc(nulls_first=True))
+        batch = (shares or Shares()).next_batch(threads, limit)
         progressed = False
         for thread in batch:
             if not _may_join(thread.crashes, crashes):
@@ -120,7 +123,7 @@ def _claim(edit: Edit, worker_id: str) -> Claim | None:
         inputs = reading.queue(thread.pk)
         cell = _open_round(edit, inputs)
     edit.set(status=Status.EXECUTING, queued_at=None, retry_at=None, response=cell.pk)
-    edit.set(worker=worker_id, epoch=thread.epoch + 1)
+    edit.set(worker=worker_id, epoch=thread.epoch + 1, fault="", failed_at=None)
     if ending := _ends_at_once(thread, cell):
         settling.end_round(edit, ending)
         return None
@@ -195,4 +198,4 @@ def _ends_at_once(thread: Thread, cell: Cell) -> Ending | None:
         return None
     with translation.override(cell.language):
         sentence = _("The round was given up: its worker died %(count)d times while running it.")
-        return Ending(error=sentence % {"count": thread.crashes})
+        return Ending(error=sentence % {"count": thread.crashes}, fault="worker_died")

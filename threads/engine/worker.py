@@ -5,6 +5,7 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -15,7 +16,7 @@ from harnesses import registry
 from nodes.live import runtime
 from nodes.live.subscriptions import listen
 from nodes.patches import Json
-from threads.engine import delegation, leases, titles, wakeups, watcher
+from threads.engine import delegation, fairness, leases, titles, wakeups, watcher
 from threads.engine.executor import Round
 from threads.engine.ticks import Ticker
 from threads.engine.watcher import Lease
@@ -35,6 +36,7 @@ class RoundWorker:
         self._rounds: dict[Lease, Round] = {}
         self._running: set[asyncio.Task[None]] = set()
         self._ticker = Ticker()
+        self._shares = fairness.Shares()
         self._woken = asyncio.Event()
         self._to_collect = False  # A sub-thread may have come to rest.
         self._leased = threading.Event()
@@ -94,7 +96,10 @@ class RoundWorker:
         if room <= 0 or not self._leased.is_set():
             return
         crashes = {round.claim.crashes for round in self._rounds.values()}
-        claims, more = await runtime.write(watcher.claim_due, self.id, min(room, BATCH), crashes)
+        self._shares.running = Counter(r.claim.thread.asker_id for r in self._rounds.values())
+        claims, more = await runtime.write(
+            watcher.claim_due, self.id, min(room, BATCH), crashes, self._shares
+        )
         for claim in claims:
             self._rounds[claim.lease] = round = Round(claim, self._ticker)
             self._running.add(task := runtime.spawn(round.run()))
@@ -103,7 +108,10 @@ class RoundWorker:
             self._woken.set()
 
     def _forget(self, round: Round, task: asyncio.Task[None]) -> None:
-        if round.claim.crashes or len(self._rounds) >= settings.MESH_MAX_ROUNDS:
+        if (
+            round.claim.crashes
+            or len(self._rounds) >= settings.MESH_MAX_ROUNDS - fairness.reserve()
+        ):
             self._woken.set()  # It may have kept another round waiting.
         if round.claim.thread.awaited_by:
             self._to_collect = True

@@ -1,0 +1,1 @@
+"""What users spend on models, and how much they may."""
