@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 
+from meshsite import web_app
 from nodes.api.base import NoSuchEndpoint
 
 admin.site.site_header = admin.site.site_title = "MeshThreads"
@@ -12,6 +13,8 @@ urlpatterns = [
     path("", include("harnesses.urls")),
     path("", include("meshsite.accounts.urls")),
     path("", include("harnesses.providers.pages.urls")),
+    path("manifest.webmanifest", web_app.manifest, name="manifest"),
+    path("service-worker.js", web_app.service_worker, name="service-worker"),
     path("admin/", admin.site.urls),
     path("api/v1/", include("threads.api.urls")),
     path("api/v1/", include("nodes.api.urls")),

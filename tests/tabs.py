@@ -1,5 +1,6 @@
 from urllib.parse import unquote
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from bench.rig.processes import until
@@ -24,6 +25,32 @@ class Tab:
 
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def row(self, name):
+        """A chat in the sidebar."""
+        named = self.page.get_by_text(name, exact=True)
+        return self.page.locator("#sidebar [data-at]").filter(has=named)
+
+    def menu(self, name, item):
+        """From the menu of a chat in the sidebar."""
+        self.row(name).hover()
+        self.button("Options", self.row(name)).click()
+        self.page.get_by_role("menuitem", name=item, exact=True).click()
+        return self
+
+    def hide(self, hidden=True):
+        """As if another tab came to the front, which never happens without a screen."""
+        script = """(value) => {
+            Object.defineProperty(document, "hidden", { value, configurable: true });
+            document.dispatchEvent(new Event("visibilitychange"));
+        }"""
+        self.page.evaluate(script, hidden)
+        return self
+
+    def is_accessible(self):
+        found = Axe().run(self.page).response["violations"]
+        assert [each for each in found if each["impact"] in ("serious", "critical")] == []
+        return self
 
     def sign_in(self, name, password):
         self.page.get_by_label("Username").fill(name)

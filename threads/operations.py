@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from django.db import IntegrityError, transaction
+from django.db.models import F
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -16,6 +17,8 @@ from nodes import access, patches
 from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, Forbidden, Refusal
 from nodes.live.changes import hint, user_group
+from nodes.live.subscriptions import check_now
+from nodes.models import MeshNode
 from nodes.patches import Json
 from nodes.sql.subtrees import within
 from threads import composers, reading
@@ -268,7 +271,10 @@ def lift_budgets() -> None:
 
 def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:
     """Lock the threads in a subtree that is moving. Their rounds go on, unless it is to the bin."""
-    for thread in _locked_within(path):
+    leaving = _locked_within(path)
+    for owner_id in {thread.owner_id for thread in leaving if not deleting}:
+        hint(user_group(owner_id), {"type": "relisted"})
+    for thread in leaving:
         if deleting:
             thread.refresh_from_db()  # Its parent may just have stopped it.
             with editing(thread) as edit:
@@ -287,6 +293,17 @@ def update_thread(user: User, path: str, update: ThreadUpdate) -> Thread:
         if update.name:
             edit.set(named=True)
     return edit.thread
+
+
+@transaction.atomic
+def mark_all_read(user: User) -> None:
+    """Not an edit for each, since there may be thousands. Their viewers take new snapshots."""
+    unread = Thread.objects.filter(asker=user.pk, unread=True)
+    locked = [*unread.select_for_update().order_by("pk").values_list("pk", flat=True)]
+    MeshNode.objects.filter(pk__in=locked).update(version=F("version") + 1)
+    Thread.objects.filter(pk__in=locked).update(unread=False)
+    hint(user_group(user.pk), {"type": "relisted"})
+    check_now()
 
 
 def mark_thread_done(user: User, path: str, done: bool) -> Thread:

@@ -14,9 +14,11 @@ from nodes.access import Role, User
 from nodes.errors import BadInput
 from nodes.files.readers.base import ENCODINGS
 from nodes.models import MeshNode
+from nodes.pages.hits import MESSAGE, message_url, shown
 from nodes.pages.previews import content_of
 from nodes.patches import Json
-from nodes.search.run import search as find
+from nodes.search import run
+from nodes.search.language import parse
 from nodes.sql.subtrees import children_of
 
 PAGE = 100
@@ -28,9 +30,10 @@ DIFF_LINES = 5000
 @login_required
 def node(request: HttpRequest, path: str) -> HttpResponse:
     user, found = user_of(request), opened(request, path)
-    if found.node_type in ("Thread", "ThreadMessage"):
-        chat = found.path if found.node_type == "Thread" else paths.parent(found.path)
-        return redirect("chat", chat)
+    if found.node_type == "Thread":
+        return redirect("chat", found.path)
+    if found.node_type == MESSAGE:
+        return redirect(message_url(found.path))
     readable = MeshNode.objects.filter(access.readable(user))
     inside = readable.filter(children_of(found.path)).exclude(path=f"{found.path}/_Thread")
     chats = readable.filter(children_of(f"{found.path}/_Thread"), node_type="Thread")
@@ -90,7 +93,8 @@ def bin(request: HttpRequest) -> HttpResponse:
 def search(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "").strip()
     try:
-        hits, problem = find(user_of(request), query, HITS) if query else [], ""
+        user, parsed = user_of(request), parse(query)
+        hits, problem = shown(user, parsed, run.hits(user, parsed, HITS)) if query else [], ""
     except BadInput as error:
         hits, problem = [], str(error)
     return _show(request, "search", None, {"query": query, "hits": hits, "problem": problem})

@@ -49,9 +49,4 @@ const actions = {
 chat.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.do) actions[button.dataset.do](button.closest("article"));
-  if (button?.dataset.deleteChat) {
-    const dialog = document.getElementById("confirm-delete");
-    dialog.querySelector("form").action = button.dataset.deleteChat;
-    dialog.showModal();
-  }
 });

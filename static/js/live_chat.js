@@ -2,24 +2,26 @@
 
 import "./scrolling.js";
 import "./streaming.js";
-import { connect } from "./socket.js";
-
-const TOAST_MS = 8000;
-
-new MutationObserver((changes) => {
-  for (const toast of changes.flatMap((change) => [...change.addedNodes])) {
-    setTimeout(() => toast.remove(), TOAST_MS);
-  }
-}).observe(document.getElementById("toasts"), { childList: true });
+import "./finding/attention.js";
+import { arrange } from "./finding/sidebar.js";
+import { connect, on } from "./socket.js";
 
 // The address changes when a new chat begins, so Back must load what was there before.
 let address = location.pathname;
 addEventListener("popstate", () => location.pathname === address || location.reload());
 addEventListener("pageshow", (event) => event.persisted && location.reload());
-document.addEventListener("chat:opened", ({ detail }) => {
-  history.pushState(null, "", detail.url);
+on("opened", ({ url }) => {
+  const kept = new URL(url + location.search, location);
+  kept.searchParams.delete("about");
+  history.pushState(null, "", kept);
   address = location.pathname;
-  document.title = `${detail.name} · MeshThreads`;
+  arrange();
 });
 
+const header = document.getElementById("header");
+new MutationObserver(() => {
+  document.title = `${header.querySelector("h1").textContent} · MeshThreads`;
+}).observe(header, { subtree: true, childList: true, characterData: true });
+
+if (new URLSearchParams(location.search).has("at")) import("./finding/found.js");
 addEventListener("DOMContentLoaded", connect);

@@ -3,11 +3,12 @@
 
 const NEAR = 40;
 const scroller = document.getElementById("scroller");
+const toEnd = document.getElementById("to-end");
 let following = true;
 let lastTop = 0;
 
 function follow(value) {
-  following = value;
+  following = toEnd.hidden = value;
   // The browser keeps what is being read in place, but its moves must not pass for the reader's.
   scroller.style.overflowAnchor = following ? "none" : "";
 }
@@ -29,8 +30,13 @@ function notice() {
 scroller.addEventListener("scroll", () => {
   notice();
   if (!following && scroller.scrollTop < scroller.clientHeight) {
-    scroller.querySelector(".earlier")?.click();
+    scroller.querySelector("#messages > .earlier")?.click();
   }
+});
+
+toEnd.addEventListener("click", () => {
+  scrollToEnd();
+  scroller.querySelector("#messages > :last-child button")?.focus({ preventScroll: true });
 });
 
 // Whoever opens a fold wants to read it, not to be taken past it.

@@ -39,7 +39,8 @@ chat.addEventListener("htmx:ws:after:connection", async ({ detail }) => {
   socket = detail.connection.socket;
   const version = chat.dataset.version && Number(chat.dataset.version);
   delete chat.dataset.version; // Only a page that has just loaded knows what it shows.
-  const reply = await command("watch", { path: chat.dataset.path, version });
+  const at = new URLSearchParams(location.search).get("at");
+  const reply = await command("watch", { path: chat.dataset.path, version, at });
   if (reply?.code === "unavailable") return setTimeout(() => socket?.close(TRY_AGAIN), RETRY_MS);
   if (!reply) return;
   offline.hidden = true;
@@ -60,6 +61,7 @@ chat.addEventListener("htmx:ws:after:message:incoming", ({ detail }) => {
   const data = JSON.parse(detail.message.data);
   if (data.to) emit("splice", data);
   else if (data.draft) emit("draft", data.draft);
+  else if (data.list) emit("list", data.list);
   else if (data.ref) {
     unanswered.get(data.ref)?.(data);
     unanswered.delete(data.ref);

@@ -184,5 +184,11 @@ class Notifications(Endpoint):
         return self.page(reading.notifications(self.user), "-pk", shapes.notifications)
 
 
+class ReadAll(Endpoint):
+    def post(self, request: Request) -> Response:
+        operations.mark_all_read(self.user)
+        return Response(status=204)
+
+
 def _with_pending(thread: Thread, queue: list[Cell]) -> Json:
     return shapes.thread(thread) | {"pending": [shapes.message(cell) for cell in queue]}

@@ -9,15 +9,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from nodes import patches, paths
-from nodes.live.changes import Append, Change, announce, hint, user_group
+from nodes.live.changes import Append, Change, announce
 from nodes.models import MeshNode
 from nodes.patches import Json
 from nodes.search import index
 from nodes.sql.prepared import insert, prepared, update
-from threads import reading, shapes
+from threads import lists, reading, shapes
 from threads.engine import wakeups
 from threads.engine.witnesses import witness
-from threads.models import RUNNING, Cell, CellStatus, Status, Thread
+from threads.models import RUNNING, Cell, CellStatus, Status, Thread, Waiting
 
 
 class Edit:
@@ -128,19 +128,20 @@ class Edit:
             if self._messages:
                 patch["messages"] = self._messages
             announce(Change(thread.pk, thread.version, patch, self.appends))
-            if not (thread.parent_id or thread.unlisted):
-                self._tell_lists()
+            if self._changes_its_row():
+                lists.relist(thread)
         # Also after a no-op: a claim passes over a thread while it is locked.
         if thread.status in RUNNING and not (thread.worker or thread.waiting):
             wakeups.work_is_due()
 
-    def _tell_lists(self) -> None:
-        thread, raised = self.thread, "active_at" in self._fields
-        claimed = self._before["status"] in RUNNING and thread.status in RUNNING
-        if raised or "name" in self._fields or ("status" in self._fields and not claimed):
-            row = {"id": thread.pk, "path": thread.path, "name": thread.name}
-            row["status"] = thread.status
-            hint(user_group(thread.owner_id), {"type": "listed", "row": row, "raised": raised})
+    def _changes_its_row(self) -> bool:
+        """In the sidebar, where a claim and a sub-thread's own progress do not show."""
+        thread, before = self.thread, self._before
+        if (before["waiting_for"] == Waiting.APPROVAL) != (thread.waiting == Waiting.APPROVAL):
+            return True
+        claimed = before["status"] in RUNNING and thread.status in RUNNING
+        shown = {"name", "pinned", "unread", "active_at", *([] if claimed else ["status"])}
+        return not thread.parent_id and bool(shown & self._fields)
 
 
 @prepared

@@ -9,7 +9,15 @@ from nodes.access import User
 from nodes.errors import BadInput
 from nodes.patches import Json
 from threads import operations, reading
-from threads.inputs import Decision, Done, DraftSubmission, FailedSubmission, Resubmission, Undo
+from threads.inputs import (
+    Decision,
+    Done,
+    DraftSubmission,
+    FailedSubmission,
+    Resubmission,
+    ThreadUpdate,
+    Undo,
+)
 
 
 def _send(user: User, path: str, fields: Json) -> object:
@@ -63,6 +71,10 @@ def _done(user: User, path: str, fields: Json) -> object:
     return operations.mark_thread_done(user, path, Done.parse(fields).done)
 
 
+def _update(user: User, path: str, fields: Json) -> object:
+    return operations.update_thread(user, path, ThreadUpdate.parse(fields))
+
+
 def _record_failure(user: User, path: str, fields: Json) -> object:
     return operations.record_submission_failure(user, path, FailedSubmission.parse(fields))
 
@@ -81,6 +93,7 @@ _COMMANDS: dict[str, Callable[[User, str, Json], object]] = {
     "decide": _decide,
     "undo": _undo,
     "done": _done,
+    "update": _update,
     "record_failure": _record_failure,
 }
 

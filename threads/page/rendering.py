@@ -1,6 +1,6 @@
 """The page's parts as HTML. First load and live updates use the same templates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 
@@ -8,16 +8,14 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from nodes import paths
-from nodes.access import User
 from nodes.markdown.render import render
 from nodes.patches import Json
-from threads import reading, shapes
 from threads.agents import shipped
-from threads.models import RUNNING, CellStatus, Status
+from threads.models import RUNNING, CellStatus
 from threads.page import calls
 from threads.summaries import split_summary
 
-WINDOW = 50  # Messages, and threads in the list, that load at a time.
+WINDOW = 50  # Messages that load at a time.
 
 
 def is_own(thread: Json) -> bool:
@@ -70,14 +68,33 @@ def message(message: Json, thread: Json, *, earlier: bool = False) -> SafeString
     return render_to_string("chat/answer.html", context)
 
 
-def messages(shown: Iterable[Json], thread: Json, *, earlier: bool = False) -> SafeString:
-    """Messages in order, after a link to those ahead of them."""
-    shown = list(shown)
-    html = "".join(message(each, thread, earlier=earlier) for each in shown)
-    if shown and shown[0]["position"] and not (earlier or "element" in thread):
-        link = {"thread": thread, "before": shown[0]["position"]}
-        html = render_to_string("chat/earlier.html", link) + html
-    return mark_safe(html)
+def messages(
+    shown: Iterable[Json],
+    thread: Json,
+    *,
+    earlier: bool = False,
+    after: int | None = None,
+    before: int | None = None,
+) -> SafeString:
+    """Messages in order, with links to those that are left out ahead of and among them.
+
+    The page may already have those at the positions `after` and `before`.
+    """
+    if earlier or "element" in thread:
+        return mark_safe("".join(message(each, thread, earlier=earlier) for each in shown))
+    html = []
+    for each in shown:
+        html += [_left_out(thread, after, each["position"]), message(each, thread)]
+        after = each["position"]
+    return mark_safe("".join(html) + _left_out(thread, after, before or 0))
+
+
+def _left_out(thread: Json, after: int | None, before: int) -> str:
+    link = {"thread": thread, "after": after, "before": before}
+    if after is None:
+        return render_to_string("chat/earlier.html", link) if before else ""
+    missing = before - after - 1
+    return render_to_string("chat/gap.html", link | {"missing": missing}) if missing > 0 else ""
 
 
 def conversation(document: Json) -> SafeString:
@@ -100,19 +117,3 @@ def header(thread: Json) -> SafeString:
 def activity(thread: Json) -> SafeString:
     context = {"thread": thread, "running": thread["status"] in RUNNING}
     return render_to_string("chat/activity.html", context)
-
-
-def thread_row(row: Json, open_path: str) -> SafeString:
-    context = {"row": row, "url": shapes.page_url(row["path"]), "open": row["path"] == open_path}
-    return render_to_string("chat/thread_row.html", context | {"running": row["status"] in RUNNING})
-
-
-def thread_list(user: User, open_path: str, *, done: bool = False, skip: int = 0) -> SafeString:
-    threads = reading.listed(user)
-    threads = threads.filter(status=Status.DONE) if done else reading.still_open(threads)
-    ordered = threads.order_by("-active_at").values("id", "path", "name", "status")
-    rows: Sequence[Json] = [dict(row) for row in ordered[skip : skip + WINDOW + 1]]
-    html = "".join(thread_row(row, open_path) for row in rows[:WINDOW])
-    if len(rows) > WINDOW:
-        html += render_to_string("chat/older.html", {"done": done, "skip": skip + WINDOW})
-    return mark_safe(html)

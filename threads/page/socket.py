@@ -4,7 +4,6 @@ import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
 
-from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from nodes import access
@@ -12,12 +11,12 @@ from nodes import operations as nodes
 from nodes.errors import BadInput, Refusal, Unavailable
 from nodes.inputs import parse_object
 from nodes.live import runtime
-from nodes.live.sockets import PageSocket, data, swap
+from nodes.live.sockets import PageSocket, data
 from nodes.live.subscriptions import Snapshot, follow
 from nodes.patches import Json, apply
 from threads import audience, composers, reading, shapes
-from threads.models import Status, Thread
-from threads.page import commands, rendering
+from threads.models import Thread
+from threads.page import commands, excerpts, rendering, sidebar
 from threads.page.frames import ThreadFrames
 
 # A crowd's commands enter the writers' line a few at a time, so claims and ticks get their turns.
@@ -26,6 +25,8 @@ _commands = asyncio.Semaphore(4)
 
 class ChatSocket(PageSocket):
     _path = ""
+    _at = ""  # The message that the page was opened at.
+    _hidden = False
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if not self.signed_in:
@@ -36,7 +37,10 @@ class ChatSocket(PageSocket):
             ref, action = fields.pop("ref", None), str(fields.pop("action", ""))
             fields.pop("headers", None)  # HTMX adds them.
             if action == "watch":
+                self._at = str(fields.get("at") or "")
                 await self._open(str(fields.get("path")), fields.get("version"))
+            elif action == "hide":
+                self._hidden = bool(fields.get("hidden"))
             else:
                 reply = await self._perform(action, fields)
         except (Refusal, *runtime.OUTAGE) as error:
@@ -47,20 +51,7 @@ class ChatSocket(PageSocket):
                 await self.send(data(ref=ref, **reply))
 
     def hint_frame(self, hint: Json) -> str:
-        """Keep the thread list current, and show notifications."""
-        if hint["type"] == "unlisted":
-            return swap(f"thread-{hint['id']}", "delete")
-        if hint["type"] == "notified":
-            if hint["notification"]["thread"] == self._path:
-                return ""
-            return swap("toasts", "beforeend", render_to_string("chat/notification.html", hint))
-        row = hint["row"]
-        html, element = rendering.thread_row(row, self._path), f"thread-{row['id']}"
-        if row["status"] == Status.DONE:
-            return swap(element, "delete") + swap("done-threads", "afterbegin", html)
-        if hint["raised"]:
-            return swap(element, "delete") + swap("threads", "afterbegin", html)
-        return swap(element, "outerMorph", html)
+        return sidebar.frame(hint, None if self._hidden else self._path)
 
     async def _perform(self, action: str, fields: Json) -> Json:
         """On the open chat, or on the `path` of a message that the tab has yet to deliver."""
@@ -71,7 +62,7 @@ class ChatSocket(PageSocket):
         if not isinstance(thread, Thread) or thread.path == path:
             return {}
         if path == self._path:
-            await self._show_address(thread.path, thread.name)
+            await self._show_address(thread.path)
             self.run("node", self._follow_thread(thread, None))
         return {"started": thread.path}
 
@@ -86,9 +77,6 @@ class ChatSocket(PageSocket):
             node = thread = await self.read(partial(reading.find, user, path))
             self.run("node", self._follow_thread(thread, version))
         self._path = node.path
-        if version is None:
-            threads = await self.read(partial(rendering.thread_list, user, node.path))
-            await self.send(swap("threads", "innerMorph", threads))
 
     async def _follow_thread(self, thread: Thread, shown_version: object) -> None:
         await self._relay(thread, shown_version, {})
@@ -109,7 +97,7 @@ class ChatSocket(PageSocket):
                         if isinstance(news, Snapshot):
                             frames = ThreadFrames(news.document | place)
                             if news.version != shown_version:
-                                await self._show(news.document | place)
+                                await self._show(thread, news.document | place)
                             shown_version = None
                         elif news and not frames.can_show(news):
                             break
@@ -130,17 +118,19 @@ class ChatSocket(PageSocket):
             self.run(element, self._follow_sub_thread(element, sub_threads[element]))
         return set(sub_threads)
 
-    async def _show(self, thread: Json) -> None:
-        is_the_page = "element" not in thread
-        if is_the_page and thread["path"] != self._path:  # Its folder was moved.
-            await self._show_address(thread["path"], thread["name"])
-        await self.send(ThreadFrames.everything(thread))
-        if is_the_page and "composer" in thread:
-            await self.send(data(draft=thread["composer"]))
+    async def _show(self, thread: Thread, document: Json) -> None:
+        is_the_page = "element" not in document
+        if is_the_page and document["path"] != self._path:  # Its folder was moved.
+            await self._show_address(document["path"])
+        if is_the_page and self._at:
+            document = await self.read(partial(excerpts.including, self._at, thread, document))
+        await self.send(ThreadFrames.everything(document))
+        if is_the_page and "composer" in document:
+            await self.send(data(draft=document["composer"]))
 
-    async def _show_address(self, path: str, name: str) -> None:
+    async def _show_address(self, path: str) -> None:
         self._path = path
-        await self.send(data(opened=path, url=shapes.page_url(path), name=name))
+        await self.send(data(opened=path, url=shapes.page_url(path)))
 
     async def _follow_composer(self, node_id: int) -> None:
         draft: Json = {}

@@ -1,19 +1,28 @@
-from django.urls import path
+from django.urls import path, re_path
 
-from threads.page import views
+from threads.page import beside, excerpts, palette, sidebar, views
 
 CHAT = "chat/<node:path>"
 
 urlpatterns = [
     path("", views.new_chat, name="new-chat"),
-    path("chats/<int:skip>", views.thread_list, name="thread-list"),
-    path("notifications", views.notifications, name="notifications"),
+    path("chats", sidebar.current, name="thread-lists"),
+    re_path(
+        r"^chats/(?P<shelf>pinned|recent|done)(?:/(?P<at>[0-9]{1,17})/(?P<last>[0-9]{1,18}))?$",
+        sidebar.more,
+        name="thread-list",
+    ),
+    path("notifications", sidebar.notifications, name="notifications"),
+    path("notifications/read", sidebar.read_all, name="read-all"),
+    path("palette", palette.palette, name="palette"),
+    path("beside", beside.beside, name="beside"),
+    path(f"{CHAT}/-/between/<int:after>/<int:before>", excerpts.between, name="messages-between"),
     path(f"{CHAT}/-/before/<int:before>", views.earlier_messages, name="earlier-messages"),
     path(f"{CHAT}/-/branches/<int:branch_id>", views.branch, name="branch"),
     path(f"{CHAT}/-/inline", views.sub_thread, name="sub-thread"),
     path(f"{CHAT}/-/calls/<message_id>/<int:number>", views.call, name="call"),
     path(f"{CHAT}/-/changes/<message_id>/<int:node_id>", views.change, name="change"),
-    path(f"{CHAT}/-/delete", views.delete, name="delete-chat"),
+    path(f"{CHAT}/-/row", sidebar.change, name="thread-row"),
     path(f"{CHAT}/-/copy", views.copy, name="copy-chat"),
     path(CHAT, views.chat, name="chat"),
 ]

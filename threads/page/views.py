@@ -11,7 +11,7 @@ from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, shapes
 from threads.changes import placing
-from threads.page import calls, rendering
+from threads.page import calls, excerpts, rendering
 from threads.page.rendering import WINDOW
 
 
@@ -31,7 +31,9 @@ def new_chat(request: HttpRequest) -> HttpResponse:
 @login_required
 def chat(request: HttpRequest, path: str) -> HttpResponse:
     user = user_of(request)
-    thread = audience.snapshot(user, reading.find(user, path), WINDOW)
+    found = reading.find(user, path)
+    thread = audience.snapshot(user, found, WINDOW)
+    thread = excerpts.including(request.GET.get("at", ""), found, thread)
     parts = {
         "header": rendering.header(thread),
         "conversation": rendering.conversation(thread),
@@ -39,8 +41,7 @@ def chat(request: HttpRequest, path: str) -> HttpResponse:
     }
     if rendering.is_own(thread):
         return _chat_page(request, thread | parts)
-    context = {"chat": thread | parts, "threads": rendering.thread_list(user, path)}
-    return render(request, "chat/shared.html", context)
+    return render(request, "chat/shared.html", {"chat": thread | parts})
 
 
 @login_required
@@ -98,17 +99,9 @@ def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
     shape = shapes.thread(thread)
     context = {
         "thread": shape,
-        "threads": rendering.thread_list(user, thread.path),
         "messages": rendering.messages(map(shapes.message, cells), shape, earlier=True),
     }
     return render(request, "chat/branch.html", context)
-
-
-@require_POST
-@login_required
-def delete(request: HttpRequest, path: str) -> HttpResponse:
-    operations.delete_thread(user_of(request), path)
-    return redirect("new-chat")
 
 
 @require_POST
@@ -117,25 +110,10 @@ def copy(request: HttpRequest, path: str) -> HttpResponse:
     return redirect(shapes.page_url(operations.copy_thread(user_of(request), path).path))
 
 
-@login_required
-def thread_list(request: HttpRequest, skip: int) -> HttpResponse:
-    done = "done" in request.GET
-    return HttpResponse(
-        rendering.thread_list(user_of(request), "", done=done, skip=min(skip, 2**31))
-    )
-
-
-@login_required
-def notifications(request: HttpRequest) -> HttpResponse:
-    latest = shapes.notifications(reading.notifications(user_of(request)).order_by("-pk")[:20])
-    return render(request, "chat/notifications.html", {"notifications": latest})
-
-
 def _chat_page(request: HttpRequest, chat: Json) -> HttpResponse:
     offered, picked = choices(user_of(request)), chat["composer"]["model"]
     context = {
         "chat": chat,
-        "threads": rendering.thread_list(user_of(request), chat["path"]),
         "choices": offered,
         "unlisted_model": None if any(c.id == picked for c in offered.all) else picked,
     }

@@ -128,12 +128,12 @@ def test_done_hides_a_chat_and_reopening_brings_it_back(api, tab):
     chat = converse(tab, "one").chat(api)
 
     tab.button("Mark done").click()
-    expect(tab.page.locator("#threads li")).to_have_count(0)
+    expect(tab.page.locator("#threads a")).to_have_count(0)
     tab.page.locator("summary", has_text="Done").click()
-    expect(tab.page.locator("#done-threads li")).to_have_text(["one"])
+    expect(tab.page.locator("#done-threads a")).to_have_text(["one"])
     tab.button("Reopen").click()
 
-    expect(tab.page.locator("#threads li")).to_have_text(["one"])
+    expect(tab.page.locator("#threads a")).to_have_text(["one"])
     assert chat.thread["status"] == "idle"
 
 
@@ -177,7 +177,7 @@ def test_a_round_that_ends_elsewhere_is_announced(api, tab):
     expect(tab.page.locator("#notifications strong")).to_have_text(
         ["“case=cut” did not complete", "“Elsewhere” is ready"]
     )
-    until(lambda: tab.page.locator("#threads li").count() == 2)
+    until(lambda: tab.page.locator("#threads a").count() == 2)
 
 
 def test_a_page_whose_scripts_failed_keeps_what_was_typed(api, open_tab):

@@ -1,0 +1,7 @@
+// What every page with a sidebar has.
+
+import "./shortcuts.js";
+import "./unread.js";
+
+const { worker } = document.querySelector("[data-worker]").dataset;
+navigator.serviceWorker?.register(worker).catch(console.warn); // It needs a trusted certificate.

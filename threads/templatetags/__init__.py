@@ -1,0 +1,1 @@
+"""What the layouts ask for themselves, so that no view has to."""
