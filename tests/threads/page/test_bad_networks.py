@@ -91,3 +91,16 @@ def test_a_draft_that_the_server_refuses_survives_a_reconnect(tab):
 
     expect(tab.button("Reopen")).to_be_visible()
     assert len(tab.composer.input_value()) == 260_000
+
+
+def test_the_list_of_chats_catches_up(api, tab):
+    kept, gone, network = api.ask("Kept"), api.ask("Gone"), Network(tab)
+    network.cut()
+
+    gone.request("DELETE")
+    kept.request("PATCH", name="Renamed", unread=False)
+    api.ask("New")
+    network.up = True
+
+    expect(tab.page.locator("#threads a")).to_have_text(["New", "Renamed", "one"])
+    expect(tab.page.locator("#unread b")).to_have_text("1")

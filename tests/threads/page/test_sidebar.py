@@ -190,25 +190,6 @@ def test_a_row_follows_its_chat_when_a_folder_moves(api, tab):
     expect(link).to_have_attribute("href", re.compile("/New/"))
 
 
-def test_the_list_catches_up_after_a_lost_connection(api, tab):
-    kept, gone = api.ask("Kept"), api.ask("Gone")
-    sockets = []
-    tab.page.route_web_socket(
-        re.compile("/ws/"), lambda deaf: deaf.on_message(lambda _: sockets.append(deaf))
-    )
-    tab.page.reload()
-    until(lambda: tab.page.title() and sockets)
-
-    gone.request("DELETE")
-    kept.request("PATCH", name="Renamed", unread=False)
-    api.ask("New")
-    tab.page.route_web_socket(re.compile("/ws/"), lambda socket: socket.connect_to_server())
-    sockets[0].close(code=4503)
-
-    expect(lines(tab)).to_have_text(["Today", "New", "Renamed"])
-    expect(tab.page.locator("#unread b")).to_have_text("1")
-
-
 def test_the_browser_is_asked_only_when_the_user_wants_it(tab):
     tab.page.add_init_script(
         """let permission = "default";
