@@ -18,7 +18,7 @@ export function connect() {
 
 /** Resolves with null if there is no connection, or it drops before the reply. */
 export function command(action, fields) {
-  if (!socket) return Promise.resolve(null);
+  if (socket?.readyState !== WebSocket.OPEN) return Promise.resolve(null);
   const ref = ++lastRef;
   const wellFormed = (_, value) => value?.toWellFormed?.() ?? value;
   const frame = JSON.stringify({ action, ref, ...fields }, wellFormed);
