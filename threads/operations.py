@@ -287,8 +287,8 @@ def update_thread(user: User, path: str, update: ThreadUpdate) -> Thread:
     if update.name == "":
         raise BadInput(_("A chat’s name cannot be empty."))
     with _edit(user, path, Role.EDITOR if update.name else Role.VIEWER) as edit:
-        if edit.thread.parent_id and (update.pinned or update.unread):
-            raise Conflict(_("A sub-thread is in no list, so it cannot be pinned or unread."))
+        if (edit.thread.parent_id or edit.thread.unlisted) and (update.pinned or update.unread):
+            raise Conflict(_("This thread is in no list, so it cannot be pinned or unread."))
         edit.set(**update.model_dump(exclude_none=True))
         if update.name:
             edit.set(named=True)

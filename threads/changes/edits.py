@@ -128,7 +128,7 @@ class Edit:
             if self._messages:
                 patch["messages"] = self._messages
             announce(Change(thread.pk, thread.version, patch, self.appends))
-            if self._changes_its_row():
+            if not thread.unlisted and self._changes_its_row():
                 lists.relist(thread)
         # Also after a no-op: a claim passes over a thread while it is locked.
         if thread.status in RUNNING and not (thread.worker or thread.waiting):

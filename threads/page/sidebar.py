@@ -72,7 +72,8 @@ def change(request: HttpRequest, path: str) -> HttpResponse:
             thread = operations.update_thread(user, path, ThreadUpdate.parse(fields))
     except Refusal as refusal:
         return JsonResponse({"detail": str(refusal)}, status=refusal.status)
-    return JsonResponse({} if thread.parent_id else {"row": _row(lists.row(thread))})
+    in_no_list = thread.parent_id or thread.unlisted
+    return JsonResponse({} if in_no_list else {"row": _row(lists.row(thread))})
 
 
 @never_cache
