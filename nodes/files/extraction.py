@@ -26,7 +26,11 @@ WARNINGS: dict[Caveat, str] = {
     "first_frame": gettext_noop("Only the first frame or page of this image was read."),
     "cut": gettext_noop("Only the first 4,000,000 characters of this file were read."),
 }
-_INHERITED = ("LD_LIBRARY_PATH", "PYTHONPATH")  # What Python needs to start, and no keys.
+
+
+def environment() -> dict[str, str]:
+    """For a process that parses a stranger's bytes: what Python needs to start, and no keys."""
+    return {key: os.environ[key] for key in ("LD_LIBRARY_PATH", "PYTHONPATH") if key in os.environ}
 
 
 def read(data: bytes, name: str, encoding: str) -> Reading:
@@ -37,7 +41,7 @@ def read(data: bytes, name: str, encoding: str) -> Reading:
             input=data,
             capture_output=True,  # A parser's complaints can quote the file, and stay out of logs.
             cwd=Path(__file__).parents[2],
-            env={key: os.environ[key] for key in _INHERITED if key in os.environ},
+            env=environment(),
             timeout=2 * base.MAX_SECONDS,
         )
     except subprocess.TimeoutExpired:

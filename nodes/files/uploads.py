@@ -22,6 +22,7 @@ from nodes.inputs import storable
 from nodes.models import Blob, Grant, MeshNode
 from nodes.operations import DOCUMENT, FOLDER, NodeFields
 from nodes.patches import Json
+from nodes.search import index
 
 MAX_BYTES = 50 * 2**20
 MAX_DOCUMENT_BYTES = 2**20  # Larger Markdown stays a file, since no editor would be usable.
@@ -123,7 +124,9 @@ def _read(source: Source, name: str, encoding: str = "") -> Iterator[_Upload]:
     try:
         if len(data := source.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise too_large(name)
-        yield _upload(data, name, encoding)
+        upload = _upload(data, name, encoding)
+        with index.split_ahead(upload.content["text"]):
+            yield upload
     finally:
         _turns.release()
 

@@ -1,6 +1,8 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate
 
 from django.db import connection
@@ -14,6 +16,17 @@ _PUT = (
     "INSERT INTO nodes_search (node_id, name, words) VALUES {}"
     " ON CONFLICT (node_id) DO UPDATE SET name = excluded.name, words = excluded.words"
 )
+_ahead: ContextVar[tuple[str, str]] = ContextVar("ahead", default=("", ""))
+
+
+@contextmanager
+def split_ahead(text: str) -> Iterator[None]:
+    """Enter before a transaction that will `put` a long text, whose words take up to a second."""
+    token = _ahead.set((text, _words_of(text)))
+    try:
+        yield
+    finally:
+        _ahead.reset(token)
 
 
 def put(node: MeshNode, text: str) -> None:
@@ -31,9 +44,9 @@ def put_all(texts: Mapping[MeshNode, str]) -> None:
 
 
 def entry(name: str, text: str) -> dict[str, str]:
-    named = words.split(name)
+    named, (known, split) = words.split(name), _ahead.get()
     # The dot is no word, so no phrase runs across it.
-    every = _bounded([*named, ".", *words.split(text)])
+    every = filter(None, [*named, ".", split if text == known else _words_of(text)])
     return {"name": f" {' '.join(named)} ", "words": f" {' '.join(every)} "}
 
 
@@ -42,6 +55,11 @@ def compact() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("INSERT INTO nodes_search_fts (nodes_search_fts) VALUES ('optimize')")
+
+
+def _words_of(text: str) -> str:
+    """By line, since no other thread runs during a call of a regular expression."""
+    return " ".join(_bounded([word for line in text.split("\n") for word in words.split(line)]))
 
 
 def _bounded(every: list[str]) -> list[str]:

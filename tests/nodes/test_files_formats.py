@@ -7,6 +7,7 @@ from io import BytesIO
 import docx
 import openpyxl
 import pytest
+from django.db import connection
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
@@ -16,6 +17,7 @@ from nodes.errors import Refusal, TooLarge
 from nodes.files import downloads, pictures, uploads
 from nodes.files.readers import base
 from nodes.models import Blob, MeshNode
+from nodes.search import words
 from tests import samples
 
 COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
@@ -182,3 +184,49 @@ def test_a_reader_that_takes_too_long_is_ended(upload, monkeypatch):
 
     with pytest.raises(TooLarge, match="too complex"):
         upload("a.pdf", samples.pdf("a"))
+
+
+def test_utf8_that_was_cut_in_a_character_stays_utf8(upload):
+    text = "Привет, это длинный журнал"
+
+    warning, _, read = operations.as_text(upload("a.log", text.encode()[:-1])).partition("\n")
+
+    assert "uncertain" in warning
+    assert read == text[:-1] + "\ufffd"
+
+
+def test_word_keeps_the_formatting_that_changes_the_meaning(upload):
+    document = docx.Document()
+    paragraph = document.add_paragraph("10")
+    paragraph.add_run("6").font.superscript = True
+    paragraph.add_run("old").font.strike = True
+    paragraph.add_run(" new ").font.strike = False
+    one, two = (f"<m:r><m:t>{digit}</m:t></m:r>" for digit in "12")
+    half = f"<m:d><m:e><m:f><m:num>{one}</m:num><m:den>{two}</m:den></m:f></m:e></m:d>"
+    paragraph._p.append(parse_xml(f"<m:oMath {nsdecls('m')}>{half}</m:oMath>"))
+    paragraph._p.append(parse_xml(f"<w:r {nsdecls('w')}><w:sym w:char='F06D'/></w:r>"))
+
+    read = operations.as_text(upload("a.docx", samples.saved(document.save)))
+
+    assert read == "10^(6)~~old~~ new ((1)/(2))[Symbol]\n\n"
+
+
+def test_a_percent_sign_that_is_only_a_label_does_not_multiply(upload):
+    book = openpyxl.Workbook()
+    book.active["A1"] = 15
+    book.active["A1"].number_format = r"0\%"
+
+    assert upload("a.xlsx", samples.saved(book.save)).content["text"].splitlines()[1] == "15"
+
+
+def test_a_files_words_are_split_before_the_write_begins(upload, monkeypatch):
+    split, in_transaction = words.split, {}
+
+    def noting(text):
+        in_transaction[text] = connection.in_atomic_block
+        return split(text)
+
+    monkeypatch.setattr(words, "split", noting)
+    upload("a.txt", b"Walnut")
+
+    assert in_transaction == {"Walnut": False, "a.txt": True}

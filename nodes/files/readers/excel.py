@@ -1,6 +1,7 @@
 """Excel workbooks: every sheet as CSV, with the values that its formulas last had."""
 
 import csv
+import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from io import BytesIO, StringIO
@@ -49,7 +50,8 @@ def _shown(cell: Any, written: Any) -> str:
         return value.date().isoformat()
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float) and cell.number_format.endswith("%"):
+    # An escaped sign is only a label, and does not multiply.
+    if isinstance(value, int | float) and re.search(r"(?<!\\)%$", cell.number_format):
         return f"{value * 100:.15g}%"
     if isinstance(value, int) and set(cell.number_format) == {"0"}:  # Postcodes and the like.
         return str(value).zfill(len(cell.number_format))
