@@ -16,6 +16,8 @@ from harnesses.outside.failures import Failure
 from harnesses.outside.models import McpServer, WebAccess
 from harnesses.outside.servers import listings
 from harnesses.outside.servers.forms import ServerForm
+from harnesses.outside.servers.listings import MAX_TOOLS
+from harnesses.outside.tools import crowded
 from harnesses.outside.web import search
 from nodes.errors import BadInput
 from nodes.pages.views import user_of
@@ -88,6 +90,12 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
             else:
                 found = {"server": server, "names": self.tool_names(server)}
                 messages.success(request, _("%(server)s works. Its tools: %(names)s") % found)
+            if crowded(server):
+                sentence = _(
+                    "An agent of %(server)s has more than %(limit)d MCP tools, so it goes without "
+                    "some of its servers. Narrow them under “Only these tools”."
+                )
+                messages.warning(request, sentence % {"server": server, "limit": MAX_TOOLS})
 
     @admin.display(description=_("tools"))
     def tool_count(self, server: McpServer) -> int:

@@ -9,6 +9,7 @@ from mimetypes import guess_extension
 from typing import TypeVar
 
 from harnesses.contract import Image, ToolResult
+from nodes.errors import BadInput
 from nodes.files import extraction
 
 T = TypeVar("T")
@@ -19,7 +20,12 @@ _readers = ThreadPoolExecutor(2, "outside")
 
 async def read(data: bytes, media_type: str, charset: str = "") -> ToolResult:
     name = f"file{guess_extension(media_type) or ''}"
-    reading = await in_turn(partial(extraction.read, data, name, charset))
+    try:
+        reading = await in_turn(partial(extraction.read, data, name, charset))
+    except BadInput:
+        if not charset:
+            raise
+        return await read(data, media_type)  # Servers name wrong ones, and such as "binary".
     warnings = [f"[{extraction.WARNINGS[caveat]}]" for caveat in reading.caveats]
     if reading.picture:
         picture = Image(reading.picture_type, reading.picture)

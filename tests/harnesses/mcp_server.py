@@ -1,4 +1,4 @@
-"""A real MCP server: `mcp_server.py LOG` on stdio, `mcp_server.py LOG PORT` on HTTP.
+"""A real MCP server: `mcp_server.py LOG` on stdio, `mcp_server.py LOG PORT [json]` on HTTP.
 
 It lists three tools to a page, and notes in LOG each call that has an effect.
 """
@@ -101,5 +101,6 @@ if __name__ == "__main__":
     if len(sys.argv) == 2:
         server.run()
     else:
-        app, port = with_key(server.streamable_http_app()), int(sys.argv[2])
+        plain = "json" in sys.argv[3:]
+        app, port = with_key(server.streamable_http_app(json_response=plain)), int(sys.argv[2])
         uvicorn.run(app, host="127.0.0.1", port=port, timeout_graceful_shutdown=1)

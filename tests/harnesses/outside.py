@@ -46,10 +46,12 @@ class RealServer:
         self.command = shlex.join(map(str, self._words))
 
     @contextmanager
-    def serve(self):
+    def serve(self, *options):
         port = free_port()
         self.url = f"http://{HOST}:{port}/mcp"
-        self.process = Process([*self._words, str(port)], self._log.with_name("server.log"))
+        self.process = Process(
+            [*self._words, str(port), *options], self._log.with_name("server.log")
+        )
         try:
             self.process.wait_until(lambda: "Uvicorn running" in self.process.output)
             yield self

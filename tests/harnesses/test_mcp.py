@@ -7,7 +7,8 @@ import pytest
 
 from bench.rig.processes import until
 from harnesses.outside.models import McpServer
-from harnesses.outside.servers import listings
+from harnesses.outside.servers import listings, sessions
+from harnesses.outside.tools import crowded
 from harnesses.tasks import refresh_mcp_tools
 from nodes import operations, tree
 from nodes.models import MeshNode
@@ -122,7 +123,7 @@ def test_a_command_that_never_answers_is_given_up_and_ended(tmp_path, monkeypatc
 
 
 def test_an_admin_reads_why_a_command_failed_but_not_its_key():
-    complain = "import os; exit('Bad key ' + os.environ['KEY'])"
+    complain = "import os; exit('Noise ' * 20_000 + 'Bad key ' + os.environ['KEY'])"
     command = shlex.join([sys.executable, "-c", complain])
 
     server = added(command=command, secrets={"KEY": "sk-0123456789"})
@@ -163,3 +164,29 @@ def test_a_server_stays_with_its_agent_and_not_with_the_path(real, alice):
 
     assert [*tools("alice/B")] == ["shop__add"]
     assert tools("alice/A") == tools("Agent/Assistant") == {}
+
+
+@pytest.mark.parametrize("transport", ["json", "stdio"])
+def test_a_reply_past_the_limit_is_not_read(tmp_path, monkeypatch, transport):
+    monkeypatch.setattr(sessions, "MAX_BYTES", 2**20)
+    with RealServer(tmp_path).serve("json") as real:
+        over_http(real) if transport == "json" else added(command=real.command)
+
+        result = call("shop__everything")
+
+    assert not result.succeeded
+    assert "larger than 1 MB" in result.text
+
+
+def test_an_agents_servers_together_stay_within_what_a_provider_takes():
+    def given(name, count):
+        listed = [{"name": f"t{n}", "description": "", "parameters": {}} for n in range(count)]
+        server = McpServer.objects.create(name=name, tools=listed)
+        server.agents.add(MeshNode.objects.get(path="Agent/Assistant"))
+        return server
+
+    assert not crowded(given("a", 70))
+    assert crowded(given("b", 70))
+    given("c", 30)
+
+    assert [tool.destination for tool in tools().values()] == ["a"] * 70 + ["c"] * 30

@@ -106,3 +106,12 @@ def test_an_admin_turns_the_web_on_and_hears_if_search_fails(root):
 
     assert "could not be reached" in page
     assert [*tools()] == ["web_search", "fetch_page"]
+
+
+def test_an_admin_is_warned_when_an_agent_has_too_many_tools(root, real):
+    assistant = MeshNode.objects.get(path="Agent/Assistant")
+    McpServer.objects.create(name="big", tools=[{}] * 95).agents.add(assistant)
+
+    page = save(root, url=real.url, new_secrets=f"Authorization: {real.key}", agents=[assistant.pk])
+
+    assert "more than 100 MCP tools" in page.text

@@ -83,3 +83,12 @@ def test_a_call_cut_by_a_kill_is_unknown_and_not_made_again(own_site, real, conn
     assert statuses(chat) == ["failed"]
     assert real.calls("hang") == [pids]
     until(lambda: transport == "http" or all(map(gone, pids)))
+
+
+def test_b23_a_hung_tool_gives_the_model_a_timeout_result(own_site, connect):
+    site, api = own_site(MESH_TOOL_SECONDS="2")
+
+    chat = decide(connect(site, api, "http")("hang"), True).settled()
+
+    assert (chat.answer["status"], statuses(chat)) == ("completed", ["failed"])
+    assert "timed out after 2 seconds" in chat.answer["text"]

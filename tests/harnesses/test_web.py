@@ -18,7 +18,9 @@ from bench.rig.processes import HOST, free_port
 from harnesses.outside import tls
 from harnesses.outside.models import WebAccess
 from harnesses.outside.web import addresses, downloads, fetch
+from tests import samples
 from tests.harnesses.outside import call, start, tools
+from tests.threads.tools.steps import calling, decide, statuses, waiting
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -260,3 +262,63 @@ def test_fetch_has_limits_and_names_what_went_wrong(web, monkeypatch):
     over = threading.Event()
     assert "did not arrive" in failure(fetched(web, lambda: over.wait() and b""))
     over.set()
+
+
+@pytest.mark.parametrize(
+    "label, body, text",
+    [
+        ("ISO-8859-1", "“Tea” 2 €".encode("cp1252"), "“Tea” 2 €"),
+        ("", "<meta charset=gb2312>朱镕基".encode("gbk"), "朱镕基"),
+        ("utf-8", "Café".encode() + b"\xff", "Café\ufffd"),
+        ("none", "✅❌🎉🎉 ok".encode(), "✅❌🎉🎉 ok"),
+        ("", "<?xml version='1.0' encoding='latin1'?><p>Café".encode("latin1"), "Café"),
+        ("", "<meta charset=utf-16>Café".encode(), "Café"),
+        ("utf-8", "Café".encode("utf-16"), "Café"),
+        ("utf-8", b"10<sup>6</sup>", "10<sup>6</sup>"),
+    ],
+)
+def test_a_page_reads_as_in_a_browser(web, label, body, text):
+    result = fetched(web, body, {"Content-Type": f"text/html; charset={label}"})
+
+    assert result.text.endswith(f"\n{text}")
+
+
+def test_a_file_is_read_despite_a_wrong_charset(web):
+    pdf = fetched(web, samples.pdf("Walnut"), {"Content-Type": "application/pdf; charset=binary"})
+    text = fetched(web, "Café".encode(), {"Content-Type": "text/plain; charset=us-ascii"})
+
+    assert "Walnut" in pdf.text
+    assert text.text.endswith("Café")
+
+
+def test_a_page_that_grows_when_converted_is_cut_and_says_so(web):
+    page = f"<base href=https://a.test/{'x' * 10_000}/>" + "<a href=a>A</a>" * 1000
+
+    text = fetched(web, page.encode()).text
+
+    assert text.startswith("[Only the first 4,000,000 characters")
+    assert len(text) < 4_000_100
+
+
+def test_a_page_is_converted_without_the_sites_environment(web, monkeypatch):
+    monkeypatch.setenv("PYTHONHOME", "/nowhere")  # No Python that inherits this can start.
+
+    assert fetched(web, b"Here").text.endswith("Here")
+
+
+def test_a_round_searches_once_approved_and_is_asked_to_cite(own_site, provider, web, searxng):
+    site, api = own_site()
+    searxng({"results": [{"url": "https://a.test/tea", "title": "Tea"}]})
+    turn_on = f"WebAccess.objects.create(search_url='http://{HOST}:{web.server_port}')"
+    site.manage("shell", "-c", turn_on)
+    prompt = calling("web_search", query="oolong")
+
+    chat = api.start(prompt)
+    assert (waiting(chat)[0]["status"], web.seen) == ("awaiting_approval", [])
+    decide(chat, True).settled()
+
+    assert (chat.answer["status"], statuses(chat)) == ("completed", ["success"])
+    assert [form["q"] for _path, _host, form in web.seen] == [["oolong"]]
+    result = provider.requests(prompt)[-1]["body"]["messages"][-1]
+    assert result["role"] == "tool"
+    assert "Cite each source" in result["content"] and "https://a.test/tea" in result["content"]

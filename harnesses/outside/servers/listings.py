@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from mcp import Client
 
 SECONDS = 50  # npx and uvx download a server first. Many proxies wait 60 for a page.
-MAX_TOOLS = 100  # OpenAI takes 128 in all.
+MAX_TOOLS = 100  # Of all the servers of one agent. OpenAI takes 128, with the workspace's.
 MAX_PAGES = 100
 MAX_NAME = 64
 

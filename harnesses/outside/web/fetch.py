@@ -15,6 +15,7 @@ from harnesses.outside import documents
 from harnesses.outside.failures import Failure
 from harnesses.outside.web.downloads import Download, download
 from harnesses.outside.web.search import CITE
+from nodes.files import extraction
 from nodes.inputs import Input, Text
 from nodes.patches import Json
 
@@ -50,7 +51,12 @@ def _markdown(page: Download) -> str:
     command = [sys.executable, "-P", str(script), str(page.url), page.charset]
     try:
         return subprocess.run(
-            command, input=page.body, capture_output=True, timeout=CONVERT_SECONDS, check=True
+            command,
+            input=page.body,
+            capture_output=True,
+            env=extraction.environment(),
+            timeout=CONVERT_SECONDS,
+            check=True,
         ).stdout.decode()
     except subprocess.SubprocessError:
         raise Failure(_("The page is too complex to read. Try another source.")) from None
