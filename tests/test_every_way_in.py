@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from tests import samples
 from tests.clients import Api, Chat
 from tests.threads.tools.steps import calling, use
 
@@ -23,6 +24,10 @@ def world(site, accounts, provider):
         document = owner.write(f"{space}/Folder/Plan", f"Old {SECRET}")
         owner.write(document, f"New {SECRET}")
         owner.delete("/nodes/" + owner.write(f"{space}/Folder/{OWNERS}", OWNERS))
+        file, image = f"{space}/Folder/Notes.txt", f"{space}/Folder/Photo.png"
+        for age, color in (("Old", "red"), ("New", "teal")):
+            for path, data in ((file, f"{age} {SECRET}"), (image, samples.image(color=color))):
+                owner.put(f"/nodes/{path}/-/file", content=data).raise_for_status()
         prompt, _ = provider.pauses(SECRET)
         chat = owner.ask("Hello", namespace=f"{space}/Folder", message_id="hello")
         chat.submit(OWNERS, message_id="edited").settled()
@@ -33,7 +38,14 @@ def world(site, accounts, provider):
         Chat(owner, about).request("PATCH", "composer", text=OWNERS)
         [branch] = chat.thread["branches"]
         yield SimpleNamespace(
-            owner=owner, space=space, document=document, chat=chat, about=about, branch=branch["id"]
+            owner=owner,
+            space=space,
+            document=document,
+            file=file,
+            image=image,
+            chat=chat,
+            about=about,
+            branch=branch["id"],
         )
         chat.post("stop")
 
@@ -87,7 +99,18 @@ def copy_tool(api, world):
     return api.get(f"/nodes?q=path:{api.name}/Taken scope:subtree").text
 
 
+def picture(api, address):
+    return SECRET if api.page(f"/workspace/{address}").content.startswith(b"\x89PNG") else ""
+
+
 WAYS = {
+    "file page": lambda api, w: api.page(f"/workspace/{w.file}").text,
+    "download": lambda api, w: api.get(f"/nodes/{w.file}/-/file").text,
+    "download page": lambda api, w: api.page(f"/workspace/{w.file}/-/file").text,
+    "earlier download": lambda api, w: api.get(f"/nodes/{w.file}/-/versions/1/file").text,
+    "earlier download page": lambda api, w: api.page(f"/workspace/{w.file}/-/history/1/file").text,
+    "picture": lambda api, w: picture(api, f"{w.image}/-/picture"),
+    "earlier picture": lambda api, w: picture(api, f"{w.image}/-/history/1/picture"),
     "node": lambda api, w: api.get(f"/nodes/{w.document}").text,
     "node page": lambda api, w: api.page(f"/workspace/{w.document}").text,
     "node socket": node_socket,

@@ -1,9 +1,11 @@
 import json
 import re
+from base64 import b64encode
 
 import pytest
 
 from bench.rig.processes import until
+from tests import samples
 from tests.providers.scripted import Gate, stream, words
 from tests.threads.tools.steps import DONE, calling, decide, statuses, step, text_of, use
 
@@ -220,3 +222,18 @@ def test_a_folder_can_be_renamed_while_its_chat_edits_it(api, provider):
             assert moved.status_code == 200
 
         assert chat.settled().answer["status"] == "completed"
+
+
+@pytest.mark.parametrize("way", ["attachment", "get"])
+def test_an_image_reaches_the_provider(api, provider, way):
+    path = f"{api.name}/Photo.png"
+    api.put(f"/nodes/{path}/-/file", content=samples.image()).raise_for_status()
+    picture = b64encode(api.page(f"/workspace/{path}/-/picture").content).decode()
+
+    if way == "attachment":
+        api.ask(provider.says("Teal."), attachments=[path])
+    else:
+        use(api, "get", path=path)
+
+    mine = [str(sent["body"]) for sent in provider.received if path in str(sent["body"])]
+    assert "".join(mine).count(f"data:image/png;base64,{picture}") == 1
