@@ -196,6 +196,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "meshsite.middleware.PageMiddleware",
+    "nodes.api.later.middleware",
 ]
 TEMPLATES = [
     {

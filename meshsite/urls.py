@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 
 from meshsite import web_app
 from nodes.api.base import NoSuchEndpoint
+from threads.mcp_server.views import Mcp
 
 admin.site.site_header = admin.site.site_title = "MeshThreads"
 
@@ -18,5 +19,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", include("threads.api.urls")),
     path("api/v1/", include("nodes.api.urls")),
+    path("v1/", include("threads.completions.urls")),
+    path("mcp", Mcp.as_view()),
     re_path("^api/", NoSuchEndpoint.as_view()),
 ]

@@ -1,7 +1,8 @@
 """A program's view of a running site."""
 
 import json
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import httpx2
 from websockets.sync.client import connect
@@ -54,6 +55,15 @@ class Api(httpx2.Client):
         with self.stream("GET", address, headers={"Accept": "text/event-stream"}) as response:
             assert response.status_code == 200
             yield _events(response.iter_lines())
+
+    @contextmanager
+    def hanging_up(self, address, body):
+        """Send a request, and hang up at the end of the block with its reply unread."""
+        with closing(HTTPConnection(self.base_url.host, self.base_url.port)) as connection:
+            connection.request(
+                "POST", address, body, {"Authorization": self.headers["Authorization"]}
+            )
+            yield
 
     def socket(self, origin=None, route="chat"):
         """The page's socket, opened as this user's browser would."""
@@ -126,6 +136,14 @@ class Chat:
 
     def events(self):
         return self.api.events(f"/threads/{self.path}/-/events")
+
+
+def read_only_token(site, api):
+    make = (
+        "from meshsite.accounts.tokens import User, issue;"
+        f"print(issue(User.objects.get(username={api.name!r}), read_only=True))"
+    )
+    return site.manage("shell", "-v", "0", "-c", make).stdout.strip()
 
 
 def _events(lines):

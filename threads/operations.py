@@ -72,6 +72,7 @@ def start_for_program(user: User, text: str, picks: Picks, given: terms.Terms, d
         fields = {"text": text, "language": queueing.language(), **picks.picks}
         cell = edit.add(secrets.token_hex(8), role="user", status=CellStatus.QUEUED, **fields)
         edit.make_due()
+        cell.thread = thread
         terms.store(cell, given, digest)
         sources.add(thread, given.sources)
     return cell

@@ -1,7 +1,7 @@
 """The conventions that every endpoint shares: JSON in, one error shape, lists and streams."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from typing import IO, Any, TypeVar, cast
 from urllib.parse import urljoin
@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import connections
 from django.db.models import Model, QuerySet
-from django.http import StreamingHttpResponse
+from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import APIException
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -22,6 +22,7 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView, exception_handler
 
 from nodes.access import User
+from nodes.api.later import Later, release_thread
 from nodes.errors import BadInput, NotFound, Refusal, TooLarge, Unavailable
 from nodes.inputs import parse_object
 from nodes.live import runtime
@@ -31,6 +32,7 @@ from nodes.patches import Json
 Row = TypeVar("Row", bound=Model)
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 500
+KEEP_ALIVE = ":\n\n"  # Keeps proxies from closing a quiet stream.
 
 
 class JsonParser(BaseParser):
@@ -87,18 +89,30 @@ class Endpoint(APIView):
             following = self.page_at(last)
         return Response({"results": shape(found[:limit]), "next": following})
 
-    def page_at(self, cursor: int) -> str:
+    def page_at(self, cursor: int | str) -> str:
         # Behind a proxy the request looks like plain HTTP, which would expose the token.
         site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
         return replace_query_param(urljoin(site, self.request.get_full_path()), "cursor", cursor)
 
-    def events(self, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
+    def events(self, node_id: int, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
         connections.close_all()  # A stream can last for days, and must not hold a connection.
-        return StreamingHttpResponse(
-            _events(stream),
-            content_type="text/event-stream",
-            headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
-        )
+        return event_stream(_events(node_id, stream, self.request.headers.get("Last-Event-ID")))
+
+    def later(self, reply: Callable[[], Awaitable[HttpResponseBase]]) -> Later:
+        """Answer with what `reply` returns or raises, and hold nothing while it waits."""
+
+        async def finished() -> HttpResponseBase:
+            try:
+                response = await reply()
+            except Exception as error:
+                response = self.handle_exception(error)
+            response = self.finalize_response(self.request, cast(Response, response))
+            if isinstance(response, Response):
+                response.render()
+            return response
+
+        connections.close_all()
+        return Later(finished)
 
     def _number(self, name: str, lowest: int, highest: int) -> int | None:
         text = self.request.query_params.get(name)
@@ -117,14 +131,29 @@ class NoSuchEndpoint(Endpoint):
         raise NotFound(_("The API has no such endpoint. Its addresses end without a slash."))
 
 
-async def _events(stream: AsyncGenerator[News, None]) -> AsyncIterator[str]:
+def event_stream(events: AsyncGenerator[str, None]) -> StreamingHttpResponse:
+    async def body() -> AsyncIterator[str]:
+        release_thread()
+        async with aclosing(events):
+            async for event in events:
+                yield event
+
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(body(), content_type="text/event-stream", headers=headers)
+
+
+async def _events(
+    node_id: int, stream: AsyncGenerator[News, None], held: str | None
+) -> AsyncGenerator[str, None]:
+    """An id names the node too, since another may since have taken its path."""
+
     def event(name: str, data: Json) -> str:
         return f"event: {name}\ndata: {json.dumps(data)}\n"
 
     async with aclosing(stream):
         async for news in stream:
-            if news is None:
-                yield ":\n\n"  # Keeps proxies from closing a quiet stream.
+            if news is None or (event_id := f"{node_id}-{news.version}") == held:
+                yield KEEP_ALIVE
                 continue
             if isinstance(news, Snapshot):
                 events = [event("snapshot", news.document)]
@@ -132,7 +161,8 @@ async def _events(stream: AsyncGenerator[News, None]) -> AsyncIterator[str]:
                 events = [event("append", append._asdict()) for append in news.appends]
                 if news.patch:
                     events.append(event("patch", news.patch | {"version": news.version}))
-            yield "\n".join(events) + f"id: {news.version}\n\n"
+            yield "\n".join(events) + f"id: {event_id}\n\n"
+            held = event_id
 
 
 def error_response(error: Exception, context: Json) -> Response | None:

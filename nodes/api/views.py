@@ -62,7 +62,9 @@ class Events(NodeEndpoint):
         node = self.node(path)
         if node.node_type in {"Thread", "ThreadMessage"}:
             raise Conflict(_("A thread and its messages stream from /api/v1/threads."))
-        return self.events(follow(self.user, node.pk, partial(operations.snapshot, node.pk)))
+        return self.events(
+            node.pk, follow(self.user, node.pk, partial(operations.snapshot, node.pk))
+        )
 
 
 class Move(Endpoint):

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Case, Q, QuerySet, When, lookups
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Left
 from django.utils.translation import gettext as _
 
 from nodes.errors import BadInput
@@ -51,9 +51,14 @@ def order(query: Query) -> list[Any]:
     for written in query.sort:
         field = fields.named(re.sub("(?i)-(asc|desc)$", "", written))
         descending = written.lower().endswith("-desc")
-        for key in filter(None, [field.time, field.number, field.text and Lowered(field.text)]):
+        for key in filter(None, [field.time, field.number, field.text and _start(field.text)]):
             keys.append(models.OrderBy(key, descending, nulls_last=True))
     return keys
+
+
+def _start(text: Any) -> Any:
+    """As much as decides the order. A cursor holds it, and must fit into an address."""
+    return Lowered(Left(text, 255, output_field=models.TextField()))
 
 
 def contains(key: str, text: str) -> Q:

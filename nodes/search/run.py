@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import F, OrderBy, QuerySet
 
 from nodes import access
 from nodes.access import User
 from nodes.models import MeshNode
-from nodes.search import conditions, fields, fulltext, snippets, words
+from nodes.search import conditions, fields, fulltext, keyset, snippets, words
 from nodes.search.language import Query, parse
 from nodes.sql.dialects import consistent
 from nodes.sql.subtrees import Subtrees
@@ -16,6 +16,7 @@ from nodes.sql.subtrees import Subtrees
 class Hit(NamedTuple):
     node: MeshNode
     snippet: str  # Plain text. Empty unless the query has free text.
+    place: keyset.Place
 
 
 def search(user: User, query: str, limit: int, offset: int = 0) -> list[Hit]:
@@ -23,35 +24,49 @@ def search(user: User, query: str, limit: int, offset: int = 0) -> list[Hit]:
     return hits(user, parse(query), limit, offset)
 
 
-def hits(user: User, query: Query, limit: int, offset: int = 0) -> list[Hit]:
+def hits(
+    user: User, query: Query, limit: int, offset: int = 0, after: keyset.Place = ()
+) -> list[Hit]:
+    """With `after`, an earlier hit's place, `offset` only counts towards the query's `limit:`."""
     # Not even their owner looks for drafts, queued messages and earlier branches.
     reach = access.reach(user)
     readable = MeshNode.objects.filter(Subtrees(reach), owner_only=False)
     order = conditions.order(query)
     if query.wanted:
-        order += [fulltext.rank(query.wanted).desc(), "-pk"]
+        order += [fulltext.rank(query.wanted).desc(), F("pk").desc()]
+    order += [F("path").asc()]
     with consistent():
-        found = readable.filter(conditions.of(query, readable)).order_by(*order, "path")
+        found = readable.filter(conditions.of(query, readable))
         tiers = fulltext.matching(found, query.phrases, reach)
         for tier in tiers[-1:] if query.sort else tiers:
             # Ids first, so that sorting does not carry whole documents.
-            ids = window(tier.values_list("pk"), query, limit, offset)
-            if len(ids) == limit:
+            places = window(tier, order, query, limit, offset, after)
+            if len(places) == limit:
                 break
         nodes = MeshNode.objects.select_related("owner")
         if query.wanted:
             nodes = nodes.annotate(own_text=fields.named("content.text").text)
-        by_id = nodes.in_bulk([pk for (pk,) in ids])
-    ordered = [by_id[pk] for (pk,) in ids]
+        by_id = nodes.in_bulk(places)
     if not query.wanted:
-        return [Hit(node, "") for node in ordered]
+        return [Hit(by_id[pk], "", at) for pk, at in places.items()]
     wanted = snippets.pattern(query.wanted)
-    return [Hit(node, snippets.around(wanted, _text(node))) for node in ordered]
+    return [
+        Hit(by_id[pk], snippets.around(wanted, _text(by_id[pk])), at) for pk, at in places.items()
+    ]
 
 
-def window(rows: QuerySet[Any, Any], query: Query, limit: int, offset: int) -> list[Any]:
+def window(
+    rows: QuerySet[Any],
+    order: list[OrderBy],
+    query: Query,
+    limit: int,
+    offset: int,
+    after: keyset.Place,
+) -> dict[int, keyset.Place]:
     """One page of the rows that the query's own `limit:` leaves."""
-    return list(rows[: query.limit][offset : offset + limit])
+    start = 0 if after else offset
+    count = limit if query.limit is None else max(min(limit, query.limit - offset), 0)
+    return keyset.places(keyset.ordered(rows, order, after), order, slice(start, start + count))
 
 
 def _text(node: MeshNode) -> str:

@@ -1,3 +1,5 @@
+import json
+
 from bench.rig.processes import until
 from nodes import patches
 from tests.providers.scripted import Gate, pieces, stream
@@ -96,3 +98,46 @@ def test_a_viewer_that_stops_reading_holds_up_nobody_and_then_catches_up(api):
 
     assert seen[-1] == ("snapshot", last)
     assert len(seen) < 130  # The server did not keep all that it could not send.
+
+
+def resumed(api, address, last_id):
+    return api.stream("GET", address, headers={"Last-Event-ID": last_id})
+
+
+def first_event(lines):
+    """Its name, its data and its id."""
+    fields = (line.split(": ", 1)[1] for line in lines if ": " in line)
+    return next(fields), json.loads(next(fields)), next(fields)
+
+
+def test_a_stream_resumes_with_no_gap_and_no_repeat(api, provider):
+    first, second = Gate(), Gate()
+    script = stream(*pieces("one"), first, *pieces(" two"), second, *pieces(" three"), Gate())
+    chat = api.start(provider.script(script)).streamed("one")
+    address = f"/threads/{chat.path}/-/events"
+    with resumed(api, address, "unknown") as opening:
+        name, _document, last_id = first_event(opening.iter_lines())
+
+    with resumed(api, address, last_id) as current:
+        first.set()
+        going_on = first_event(current.iter_lines())
+    second.set()
+    answer = chat.streamed("one two three").answer
+    with resumed(api, address, going_on[2]) as behind:
+        catching_up = first_event(behind.iter_lines())
+
+    assert (name, going_on[0], going_on[1]["text"]) == ("snapshot", "append", " two")
+    assert catching_up[0] == "snapshot"
+    assert catching_up[1]["messages"][answer["id"]]["text"] == "one two three"
+    chat.post("stop")
+
+
+def test_a_new_node_at_the_same_path_and_version_is_news(api):
+    path = api.write(f"{api.name}/Plan", "Old")
+    with resumed(api, f"/nodes/{path}/-/events", "") as opening:
+        last_id = first_event(opening.iter_lines())[2]
+    api.delete(f"/nodes/{path}")
+    api.write(path, "New")
+
+    with resumed(api, f"/nodes/{path}/-/events", last_id) as again:
+        assert first_event(again.iter_lines())[1]["content"] == {"text": "New"}

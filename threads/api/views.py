@@ -1,17 +1,22 @@
 """The thread endpoints. Each parses, calls one operation or read, and shapes the result."""
 
-from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+import secrets
+from typing import TypeVar
+
+from django.db.models import F, QuerySet
+from django.http import HttpResponseBase, StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from nodes.api.base import Endpoint
+from nodes.live import runtime
 from nodes.patches import Json
 from nodes.search import conditions
 from nodes.search.api import QueryEndpoint, selected
+from nodes.search.keyset import Place
 from nodes.search.run import window
 from nodes.sql.dialects import consistent
-from threads import audience, composers, operations, reading, searching, shapes
+from threads import audience, composers, operations, reading, searching, shapes, waiting
 from threads.inputs import (
     Composer,
     Decision,
@@ -24,6 +29,10 @@ from threads.inputs import (
     ThreadUpdate,
 )
 from threads.models import Cell, Thread
+
+MAX_WAIT = 3600
+
+Sent = TypeVar("Sent", FirstMessage, Message, DraftSubmission)
 
 
 class ThreadEndpoint(Endpoint):
@@ -41,30 +50,61 @@ class ThreadEndpoint(Endpoint):
             return self.page(cells.defer("enclosures"), "position", shape)
 
 
-class Threads(ThreadEndpoint, QueryEndpoint):
+class WaitingEndpoint(ThreadEndpoint):
+    """With `?wait=SECONDS`, it replies once there is an answer, and includes that."""
+
+    def initial(self, request: Request, *args: object, **kwargs: object) -> None:
+        super().initial(request, *args, **kwargs)
+        self._seconds = self._number("wait", 0, MAX_WAIT)  # A bad one must store nothing.
+
+    def answered(
+        self, thread: Thread, status: int, message_id: str | None = None
+    ) -> HttpResponseBase:
+        if (seconds := self._seconds) is None:
+            return self.thread(thread.path, status)
+
+        async def reply() -> Response:
+            await waiting.wait(self.user, thread, message_id, seconds)
+            now = await runtime.read(waiting.progress, self.user, thread, message_id)
+            shape = audience.as_seen_by(self.user, thread, _with_pending(now.thread, now.queue))
+            answer = now.answer and shapes.message(now.answer, whole=True)
+            return Response(shape | {"answer": answer}, status)
+
+        return self.later(reply)
+
+
+class Threads(WaitingEndpoint, QueryEndpoint):
     def get(self, request: Request) -> Response:
         query = self.query
-        threads = searching.own_threads(self.user, query).select_related("owner")
-        threads = reading.with_queues(threads)
+        own = searching.own_threads(self.user, query)
+        threads = reading.with_queues(own.select_related("owner"))
 
         def shape(found: list[Thread]) -> list[Json]:
             if query.select:
                 return selected(query, [*found])
             return [_with_pending(thread, vars(thread)["pending"]) for thread in found]
 
-        if not (query.sort or query.limit):
-            return self.page(threads, "-pk", shape)
-        ordered = threads.order_by(*conditions.order(query), "-pk")
-        return self.page_by_offset(lambda *page: shape(window(ordered, query, *page)))
+        def fetch(limit: int, before: int, after: Place) -> list[tuple[Json, Place]]:
+            order = [*conditions.order(query), F("pk").desc()]
+            with consistent():
+                places = window(own, order, query, limit, before, after)
+                by_id = threads.in_bulk(places)
+                return [*zip(shape([by_id[pk] for pk in places]), places.values(), strict=True)]
 
-    def post(self, request: Request) -> Response:
-        thread = operations.start_thread(self.user, FirstMessage.parse(self.body))
-        return self.thread(thread.path, 201)
+        if query.sort or query.limit:
+            return self.page_by_place(fetch)
+        return self.page(threads, "-pk", shape)
+
+    def post(self, request: Request) -> HttpResponseBase:
+        sent = _named(FirstMessage.parse(self.body))
+        return self.answered(operations.start_thread(self.user, sent), 201, sent.message_id)
 
 
-class OneThread(ThreadEndpoint):
-    def get(self, request: Request, path: str) -> Response:
-        return self.thread(path)
+class OneThread(WaitingEndpoint):
+    def get(self, request: Request, path: str) -> HttpResponseBase:
+        if "wait" not in request.query_params:
+            return self.thread(path)
+        return self.answered(reading.find(self.user, path), 200)
 
     def patch(self, request: Request, path: str) -> Response:
         operations.update_thread(self.user, path, ThreadUpdate.parse(self.body))
@@ -75,13 +115,13 @@ class OneThread(ThreadEndpoint):
         return Response(status=204)
 
 
-class Messages(ThreadEndpoint):
+class Messages(WaitingEndpoint):
     def get(self, request: Request, path: str) -> Response:
         return self.messages(reading.current(reading.find(self.user, path).pk))
 
-    def post(self, request: Request, path: str) -> Response:
-        operations.submit_message(self.user, path, Message.parse(self.body))
-        return self.thread(path, 202)
+    def post(self, request: Request, path: str) -> HttpResponseBase:
+        sent = _named(Message.parse(self.body))
+        return self.answered(operations.submit_message(self.user, path, sent), 202, sent.message_id)
 
 
 class OneMessage(Endpoint):
@@ -90,10 +130,11 @@ class OneMessage(Endpoint):
         return Response(status=204)
 
 
-class Resubmit(ThreadEndpoint):
-    def post(self, request: Request, path: str, message_id: str) -> Response:
-        operations.resubmit_message(self.user, path, message_id, Resubmission.parse(self.body))
-        return self.thread(path, 202)
+class Resubmit(WaitingEndpoint):
+    def post(self, request: Request, path: str, message_id: str) -> HttpResponseBase:
+        again = Resubmission.parse(self.body)
+        thread = operations.resubmit_message(self.user, path, message_id, again)
+        return self.answered(thread, 202, message_id)
 
 
 class Stop(ThreadEndpoint):
@@ -102,10 +143,11 @@ class Stop(ThreadEndpoint):
         return self.thread(path, 202)
 
 
-class Approvals(ThreadEndpoint):
-    def post(self, request: Request, path: str) -> Response:
-        operations.decide_call(self.user, path, Decision.parse(self.body))
-        return self.thread(path, 202)
+class Approvals(WaitingEndpoint):
+    def post(self, request: Request, path: str) -> HttpResponseBase:
+        return self.answered(
+            operations.decide_call(self.user, path, Decision.parse(self.body)), 202
+        )
 
 
 class Change(Endpoint):
@@ -149,10 +191,12 @@ class ComposerView(Endpoint):
         return Response(operations.update_composer(self.user, path, self.body).model_dump())
 
 
-class SubmitComposer(ThreadEndpoint):
-    def post(self, request: Request, path: str) -> Response:
-        thread = operations.submit_composer(self.user, path, DraftSubmission.parse(self.body))
-        return self.thread(thread.path, 202)
+class SubmitComposer(WaitingEndpoint):
+    def post(self, request: Request, path: str) -> HttpResponseBase:
+        sent = _named(DraftSubmission.parse(self.body))
+        return self.answered(
+            operations.submit_composer(self.user, path, sent), 202, sent.message_id
+        )
 
 
 class BranchMessages(ThreadEndpoint):
@@ -176,7 +220,8 @@ class Witnesses(Endpoint):
 
 class Events(Endpoint):
     def get(self, request: Request, path: str) -> StreamingHttpResponse:
-        return self.events(audience.watch(self.user, reading.find(self.user, path)))
+        thread = reading.find(self.user, path)
+        return self.events(thread.pk, audience.watch(self.user, thread))
 
 
 class Notifications(Endpoint):
@@ -188,6 +233,11 @@ class ReadAll(Endpoint):
     def post(self, request: Request) -> Response:
         operations.mark_all_read(self.user)
         return Response(status=204)
+
+
+def _named(sent: Sent) -> Sent:
+    """With an id, by which its answer can be found."""
+    return sent.model_copy(update={"message_id": sent.message_id or secrets.token_hex(8)})
 
 
 def _with_pending(thread: Thread, queue: list[Cell]) -> Json:

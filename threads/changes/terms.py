@@ -1,12 +1,13 @@
 """A round that runs on a program's terms: its history, instructions, settings and tools."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from pydantic import TypeAdapter
 
-from harnesses.contract import Tool, Turn
+from harnesses.contract import Tool, ToolResult, Turn
+from threads.engine.witnesses import turns
 from threads.models import Cell, StoredTerms, Thread
 
 HANDED_BACK = "handed_back"  # The `fault` of an answer that ended in calls of the program's tools.
@@ -33,6 +34,15 @@ def of_round(thread: Thread) -> Terms | None:
         for stored in StoredTerms.objects.filter(cell__in=thread.inputs):
             return _adapter().validate_python(stored.fields)
     return None
+
+
+def resumed(answer: Cell, results: Mapping[str, ToolResult]) -> list[Turn]:
+    """An answer that was handed back, with the program's `results` by call id. It includes the
+    agent's own calls, which the program never saw, and which the model would make again."""
+    return [
+        replace(turn, calls=[(call, results.get(call.id, own)) for call, own in turn.calls])
+        for turn in turns(answer)
+    ]
 
 
 @cache

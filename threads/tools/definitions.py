@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from inspect import cleandoc
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Self, TypeVar, get_type_hints
 
 from harnesses.contract import Image, Tool, ToolResult
 from nodes.access import User
@@ -52,6 +52,14 @@ class Definition:
     arguments: type[Arguments]
     function: Callable[[Any, Any], str]
 
+    @classmethod
+    def of(cls, function: Callable[[Any, Any], str], kind: Kind) -> Self:
+        """From a function of `(use, given)`. The model reads its name and docstring."""
+        arguments = get_type_hints(function)["given"]
+        description = " ".join(cleandoc(function.__doc__ or "").split())
+        spec = Tool(function.__name__, description, _schema(arguments))
+        return cls(spec, kind, arguments, function)
+
     def run(self, use: Use, arguments: str) -> ToolResult:
         try:
             text = self.function(use, self._parse(arguments))
@@ -74,13 +82,10 @@ DEFINITIONS: dict[str, Definition] = {}
 
 
 def tool(kind: Kind) -> Callable[[Function], Function]:
-    """Defines a tool by a function of `(use, given)`. The model reads its name and docstring."""
+    """Defines a tool that agents can be given."""
 
     def define(function: Function) -> Function:
-        name, arguments = function.__name__, get_type_hints(function)["given"]
-        description = " ".join(cleandoc(function.__doc__ or "").split())
-        spec = Tool(name, description, _schema(arguments))
-        DEFINITIONS[name] = Definition(spec, kind, arguments, function)
+        DEFINITIONS[function.__name__] = Definition.of(function, kind)
         return function
 
     return define

@@ -31,8 +31,8 @@ def search(use: Use, given: Search) -> str:
     nodeType:Markdown, name:*plan*, namespace:"Team/Folder" or sort:lastModified-desc."""
     hits = find(use.user, given.query, HITS + 1, given.offset)
     results = [
-        {"path": node.path, "node_type": node.node_type, "snippet": snippet}
-        for node, snippet in hits[:HITS]
+        {"path": hit.node.path, "node_type": hit.node.node_type, "snippet": hit.snippet}
+        for hit in hits[:HITS]
     ]
     use.read |= {hit.node.pk for hit in hits[:HITS]}
     more = {"next_offset": given.offset + HITS} if len(hits) > HITS else {}

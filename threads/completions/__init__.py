@@ -1,0 +1,1 @@
+"""OpenAI's chat completions API, in which an agent is a model."""
