@@ -48,6 +48,16 @@ def fill(nodes: int, users: int) -> None:
     print(json.dumps([issue(user) for user in people[:SAMPLED_USERS]]))
 
 
+def chats(username: str, count: int, length: int) -> str:
+    """Gives a user `count` chats of `length` messages, and returns the last one's path."""
+    user = User.objects.get(username=username)
+    with _indexes_last():
+        rows = Rows()
+        made = [_chat(rows, user, number, length) for number in range(count)]
+        rows.store()
+    return made[-1]
+
+
 def _share(people: list[User], homes: list[MeshNode]) -> list[MeshNode]:
     """Makes the teams' spaces and all grants. Returns the spaces' folders."""
     teams = [Group.objects.create(name=f"team{n}") for n in range(max(3, len(people) // TEAM))]
@@ -75,15 +85,17 @@ def _page() -> str:
     return text(chance, 1 + int(chance.lognormvariate(4, 1)))
 
 
-def _chat(rows: "Rows", user: User, number: int) -> None:
+def _chat(rows: "Rows", user: User, number: int, length: int = 2) -> str:
     path, main = f"{user.username}/_Thread/chat-{number}", {"main_node": user.username}
     thread = rows.node(path, text(chance, 6), Thread.NODE_TYPE, user.pk, main, "")
-    rows.add(Thread, node_id=thread, asker_id=user.pk, status="idle", length=2)
-    for position, (role, body) in enumerate([("user", text(chance, 16)), ("assistant", _page())]):
+    rows.add(Thread, node_id=thread, asker_id=user.pk, status="idle", length=length)
+    for position in range(length):
+        role, body = ("assistant", _page()) if position % 2 else ("user", text(chance, 16))
         key = f"{number}-{position}"
         cell = rows.node(f"{path}/{key}", "", Cell.NODE_TYPE, user.pk, {}, body)
         place = {"thread_id": thread, "position": position, "message_id": key, "asker_id": user.pk}
         rows.add(Cell, node_id=cell, role=role, status="completed", text=body, **place)
+    return path
 
 
 class Rows:

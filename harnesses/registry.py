@@ -45,3 +45,8 @@ def key(picked: str) -> str:
 def resolve(picked: str | None) -> Harness:
     """The harness of that id or path, or else the default."""
     return HARNESSES.get(key(picked or ""), DEFAULT)
+
+
+def display_name(picked: str) -> str:
+    """Also of a harness that the site no longer has."""
+    return harness.display_name if (harness := HARNESSES.get(key(picked))) else picked

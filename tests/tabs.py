@@ -12,7 +12,7 @@ class Tab:
 
     def __init__(self, page):
         self.page = page
-        self.composer = page.get_by_role("textbox", name="Message", exact=True)
+        self.composer = page.locator("#composer textarea")  # A textbox, or a combobox.
         self.texts = page.locator("[data-message-text]")
         self.questions = page.locator("article.question")
         self.answer = page.locator("article.answer").last

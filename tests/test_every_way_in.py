@@ -161,7 +161,6 @@ def test_drafts_queues_branches_and_the_bin_do_not_exist_for_others(visitor, wor
     ]
 
     assert [visitor.get(address).status_code for address in addresses] == [404] * len(addresses)
-    assert visitor.page(f"/chat/{world.chat.path}/-/branches/{world.branch}").status_code == 404
     assert OWNERS not in visitor.get(thread).text + visitor.get("/bin").text
     assert visitor.get(f"/nodes?q={OWNERS} nodeType:(ThreadMessage OR Markdown)").json() == {
         "results": [],

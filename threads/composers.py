@@ -42,9 +42,12 @@ def node(user: User, path: str, *, to_change: bool = False) -> MeshNode:
 
 def read(user: User, composer: MeshNode) -> Composer:
     """What it holds, over the picks and the context that it inherits."""
-    about = subject(user, composer.path)
-    inherited = default_picks(user) | {"context_path": about} if about else {}
-    return Composer.parse(inherited | composer.content)
+    return Composer.parse(inherited(user, composer.path) | composer.content)
+
+
+def inherited(user: User, path: str) -> Json:
+    about = subject(user, path)
+    return default_picks(user) | {"context_path": about} if about else {}
 
 
 def default_picks(user: User) -> Json:

@@ -25,7 +25,7 @@ MAX_LISTED = 200
 _REFERENCE = re.compile(r'(?<![^\s(])@(?:\(([^()\n]+)\)|["“]([^"”\n]+)["”]|([^\s("“]\S*))')
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _COMMAND = re.compile(r"/([^\s/]+)(?!\S)")
-_FOLDERS = {nodes.HOME, nodes.SPACE, nodes.FOLDER}
+FOLDERS = {nodes.HOME, nodes.SPACE, nodes.FOLDER}
 
 
 class Enclosure(NamedTuple):
@@ -43,7 +43,7 @@ def stored(cell: Cell) -> list[Enclosure]:
 
 
 def of(user: User, node: MeshNode) -> Enclosure:
-    if node.node_type in _FOLDERS:
+    if node.node_type in FOLDERS:
         return _listing(user, node)
     picture = pictures.for_model(node)
     return Enclosure(node.path, _text(node), [picture] if picture else [], [node.pk], node.version)
@@ -69,6 +69,12 @@ def picks_in(text: str) -> dict[str, str]:
     """`@agent/Name` and `@model/id` select, and attach nothing."""
     named = (reference.partition("/") for reference in _references(text))
     return {kind: name[:255] for kind, _slash, name in named if name and kind in ("agent", "model")}
+
+
+def reference_to(path: str) -> str | None:
+    """How to name `path` in a message. None if it holds every kind of quote."""
+    forms = (f"@{path}", f'@"{path}"', f"@({path})")
+    return next((form for form in forms if [*_references(form)] == [path.strip("/")]), None)
 
 
 def checked(enclosures: Iterable[Enclosure]) -> list[Enclosure]:

@@ -1,15 +1,26 @@
 """What callers send, whichever way they come in."""
 
+import re
 from typing import Annotated
 
+from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field
 
+from nodes.errors import BadInput
 from nodes.inputs import Input, Label, Text
 
 MAX_TEXT = 250_000  # Characters. Even at four bytes each they fit Daphne's 1 MiB socket message.
 MAX_ID = 128
 
+
+def _without_key(text: str) -> str:
+    if re.match(r"\s*/login\s+\S", text, re.IGNORECASE):
+        raise BadInput(_("What follows /login is taken for a key, so nothing was stored."))
+    return text
+
+
 MessageText = Annotated[Text, Field(max_length=MAX_TEXT)]
+Typed = Annotated[MessageText, AfterValidator(_without_key)]
 MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-][A-Za-z0-9_.:-]*$", max_length=MAX_ID)]
 Path = Annotated[Text, Field(min_length=1, max_length=2000)]
 Name = Annotated[Label, AfterValidator(lambda name: " ".join(name.split()))]
@@ -33,7 +44,7 @@ PICKS = tuple(Picks.model_fields)
 class Composer(Picks):
     """A draft, and the selection that outlasts it."""
 
-    text: MessageText = ""
+    text: Typed = ""
     context_path: Path | None = None
     attachments: Attachments = []
 
@@ -54,7 +65,7 @@ class ThreadUpdate(Input):
 
 
 class Resubmission(Picks):
-    text: MessageText | None = None
+    text: Typed | None = None
 
 
 class DraftSubmission(Resubmission):
@@ -66,12 +77,16 @@ class DraftSubmission(Resubmission):
 
 class FailedSubmission(Input):
     message_id: MessageId
-    text: MessageText = ""
+    text: Typed = ""
     error: Annotated[Text, Field(min_length=1, max_length=10_000)]
 
 
 class Done(Input):
     done: bool
+
+
+class Step(Input):
+    branch: int
 
 
 class Decision(Input):

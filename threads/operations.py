@@ -105,7 +105,7 @@ def submit_message(user: User, path: str, message: Message, *, posted: bool = Fa
 def submit_composer(user: User, path: str, submission: DraftSubmission) -> Thread:
     """Send the draft, or `text` in its place, and empty it. A new chat's draft starts a thread."""
     given = submission.model_dump(exclude_none=True, exclude={"replaces"})
-    if not (submission.text or "").strip():
+    if not ((submission.text or "").strip() or submission.attachments):
         given.pop("text", None)
     if composers.is_composer(user, path):
         with transaction.atomic():
@@ -168,6 +168,7 @@ def resubmit_message(user: User, path: str, message_id: str, again: Resubmission
             kept = {name: getattr(old, name) for name in _SENT}
             place = {"role": "user", "status": CellStatus.QUEUED, "position": edit.take_position()}
             edit.add(message_id, **kept | fields | place)
+            branches.relist(edit)
             _after_cut(edit)
         edit.set(composer=edit.thread.composer | again.picks, active_at=edit.now)
         edit.make_due()
@@ -192,6 +193,21 @@ def delete_from_message(user: User, path: str, message_id: str) -> None:
         settling.forget_deleted(edit)
         branches.relist(edit)
         if cell.position is not None or thread.status == Status.STARTING:
+            _after_cut(edit)
+
+
+def withdraw_message(user: User, path: str, message_id: str) -> None:
+    """Take one message out of the queue. Those behind it stay."""
+    with _edit(user, path, Role.VIEWER) as edit:
+        cell, thread = reading.message(edit.thread, message_id), edit.thread
+        if cell.position is not None:
+            raise Conflict(_("This message has left the queue, so it cannot be withdrawn."))
+        if _names_thread(thread, cell):
+            edit.set(name=_("Untitled"), active_at=edit.now)
+        edit.hide([message_id])
+        cell.delete()
+        settling.forget_deleted(edit)
+        if thread.status == Status.STARTING:
             _after_cut(edit)
 
 
@@ -398,4 +414,6 @@ def _after_cut(edit: Edit) -> None:
 def _emptied(draft: Composer, sent: DraftSubmission) -> Composer:
     spent = sent.replaces in (None, draft.text) or (sent.text or "").startswith(draft.text)
     text = "" if spent else draft.text
-    return draft.model_copy(update={"text": text, "attachments": [], "context_path": None})
+    gone = draft.attachments if sent.attachments is None else sent.attachments
+    kept = [path for path in draft.attachments if path not in gone]
+    return draft.model_copy(update={"text": text, "attachments": kept, "context_path": None})

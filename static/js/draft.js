@@ -2,19 +2,27 @@
 // stays in the tab until the server has it.
 
 import * as attachments from "./attachments.js";
+import * as picks from "./picks.js";
 import { chat, command, on } from "./socket.js";
 
 const QUIET_MS = 1000;
-const { text, model } = document.getElementById("composer").elements;
+const { text } = document.getElementById("composer").elements;
 const key = () => `draft ${chat.dataset.path}`;
 let unsaved = JSON.parse(sessionStorage.getItem(key()) ?? "{}");
 let known = text.defaultValue; // The server's text, as far as this tab can tell.
 let touched = -Infinity;
 let timer, showing;
 
-if (text.value !== known) unsaved.text = text.value; // Typed before this script ran.
+// It may have been typed before this script ran.
+if (text.value !== known && !holdsKey(text.value)) unsaved.text = text.value;
 text.value = unsaved.text ?? text.value;
 if (unsaved.attachments) attachments.show(unsaved.attachments);
+picks.show({ ...JSON.parse(document.getElementById("picks").textContent), ...unsaved });
+
+/** Such a text stays in the composer alone. */
+export function holdsKey(value) {
+  return /^\s*\/login\s+\S/i.test(value);
+}
 
 export function isSaved() {
   return Object.keys(unsaved).length === 0;
@@ -22,21 +30,37 @@ export function isSaved() {
 
 export function change(fields, delay = 0) {
   Object.assign(unsaved, fields);
+  if (holdsKey(unsaved.text ?? "")) unsaved.text = "";
   touched = performance.now();
   clearTimeout(showing);
   clearTimeout(timer);
   timer = setTimeout(save, delay);
 }
 
+export function setText(value) {
+  text.value = value;
+  change({ text: value });
+}
+
+/** Replaces the text as if it had been typed. */
+export function type(value, caret = value.length) {
+  text.value = value;
+  text.focus();
+  text.setSelectionRange(caret, caret);
+  text.dispatchEvent(new Event("input"));
+}
+
 /** Empties the composer for a send, and says which draft that message replaces. */
 export function take() {
   const taken = { text: text.value, replaces: known === text.value ? "" : known };
   taken.attachments = attachments.take();
+  // The message may be delivered from another page, which saves nothing of this one's.
+  for (const name in picks.pickers) taken[name] = picks.preset[name] ?? unsaved[name];
   text.value = known = "";
   touched = performance.now();
   clearTimeout(showing);
   delete unsaved.text;
-  delete unsaved.attachments;
+  unsaved.attachments &&= []; // The server may still list one that was removed.
   save(); // A pick must arrive before the message.
   return taken;
 }
@@ -48,9 +72,9 @@ export function show(draft) {
   const wait = touched + QUIET_MS - performance.now();
   if (wait > 0) return void (showing = setTimeout(show, wait, draft));
   known = draft.text ?? "";
-  if (text.value !== known) text.value = known;
+  if (text.value !== known && !holdsKey(text.value)) text.value = known;
   attachments.show(draft.attachments ?? []);
-  if (model && draft.model) model.value = draft.model;
+  picks.show(draft);
 }
 
 export async function save() {

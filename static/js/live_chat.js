@@ -1,5 +1,6 @@
 // Keeps a chat live. HTMX swaps in the HTML that the socket sends; these modules do the rest.
 
+import "./liveness.js";
 import "./scrolling.js";
 import "./streaming.js";
 import "./finding/attention.js";
@@ -12,7 +13,7 @@ addEventListener("popstate", () => location.pathname === address || location.rel
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 on("opened", ({ url }) => {
   const kept = new URL(url + location.search, location);
-  kept.searchParams.delete("about");
+  for (const name of ["about", "agent"]) kept.searchParams.delete(name);
   history.pushState(null, "", kept);
   address = location.pathname;
   arrange();

@@ -19,6 +19,12 @@ export function scrollToEnd() {
   lastTop = scroller.scrollTop;
 }
 
+/** Keeps what was just brought into view there, even if the chat has grown below it. */
+export function stayPut() {
+  follow(false);
+  notice();
+}
+
 function notice() {
   const { scrollHeight, scrollTop, clientHeight } = scroller;
   const below = scrollHeight - scrollTop - clientHeight;

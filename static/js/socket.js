@@ -4,12 +4,15 @@
 const MAX_BYTES = 2 ** 20; // Daphne closes a socket that sends more at once.
 const TRY_AGAIN = 4503;
 const RETRY_MS = 1000;
+const PATIENCE_MS = 10_000;
+const BYTES_PER_MS = 5; // What a poor connection still carries.
 
 export const chat = document.getElementById("chat");
 const offline = document.getElementById("offline");
 const unanswered = new Map();
 let socket = null;
 let lastRef = 0;
+let silence;
 
 export function connect() {
   htmx.process(chat);
@@ -22,9 +25,21 @@ export function command(action, fields) {
   const ref = ++lastRef;
   const wellFormed = (_, value) => value?.toWellFormed?.() ?? value;
   const frame = JSON.stringify({ action, ref, ...fields }, wellFormed);
-  if (new Blob([frame]).size > MAX_BYTES) return Promise.resolve({ code: "too_large" });
+  const { size } = new Blob([frame]);
+  if (size > MAX_BYTES) return Promise.resolve({ code: "too_large" });
   socket.send(frame);
-  return new Promise((resolve) => unanswered.set(ref, resolve));
+  const reply = new Promise((resolve) => unanswered.set(ref, { resolve, size }));
+  if (unanswered.size === 1 || size > BYTES_PER_MS * RETRY_MS) awaitReplies();
+  return reply;
+}
+
+/** Gives the socket up if it stays silent. `close()` would wait for the other end to agree. */
+function awaitReplies() {
+  clearTimeout(silence);
+  if (!unanswered.size) return;
+  const bytes = [...unanswered.values()].reduce((sum, { size }) => sum + size, 0);
+  const giveUp = () => socket?.dispatchEvent(new CloseEvent("close", { code: TRY_AGAIN }));
+  silence = setTimeout(giveUp, PATIENCE_MS + bytes / BYTES_PER_MS);
 }
 
 export function on(name, handle) {
@@ -52,19 +67,22 @@ chat.addEventListener("htmx:ws:close", ({ detail }) => {
   socket = null;
   delete chat.dataset.live;
   offline.hidden = !htmx.config.ws.reconnectCodes.includes(detail.code);
-  for (const resolve of unanswered.values()) resolve(null);
+  for (const { resolve } of unanswered.values()) resolve(null);
   unanswered.clear();
+  clearTimeout(silence);
 });
 
 chat.addEventListener("htmx:ws:after:message:incoming", ({ detail }) => {
+  awaitReplies();
   if (!detail.message.data.startsWith("{")) return;
   const data = JSON.parse(detail.message.data);
   if (data.to) emit("splice", data);
   else if (data.draft) emit("draft", data.draft);
   else if (data.list) emit("list", data.list);
   else if (data.ref) {
-    unanswered.get(data.ref)?.(data);
+    unanswered.get(data.ref)?.resolve(data);
     unanswered.delete(data.ref);
+    awaitReplies();
   } else if (data.code) emit("refused", data);
   else if (data.opened) {
     emit("opened", data);

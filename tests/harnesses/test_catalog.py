@@ -82,6 +82,7 @@ def test_installing_overwrites_no_document(api):
 
 def test_a_user_installs_logs_in_and_uninstalls_on_the_page(open_tab, api):
     page = open_tab(api.url, api).page
+    page.get_by_role("link", name="Settings").click()
     page.get_by_role("link", name="Harnesses").click()
     claude = page.get_by_role("region", name="Claude Code")
     expect(page.get_by_role("region", name="GitHub Copilot")).to_contain_text("runtime is missing")

@@ -36,6 +36,7 @@ def test_from_the_printed_link_to_the_first_answer(own_site, open_tab, provider)
     )
     early = page.url
 
+    page.get_by_role("link", name="Settings").click()
     page.get_by_role("link", name="Model provider").click()
     tab.button("OpenRouter").click()
     expect(page.get_by_label("Address")).to_have_value("https://openrouter.ai/api/v1")

@@ -50,6 +50,21 @@ def test_a_draft_is_merged_by_field_and_shows_on_another_device(site, api, home)
     assert (draft["text"], draft["model"], draft["effort"]) == ("A whole one", "small", None)
 
 
+def test_attachments_alone_take_neither_the_drafts_text_nor_its_other_files(api, home, plan):
+    later = api.write(f"{api.name}/Later")
+    home.compose(text="Typed since", attachments=[plan, later])
+
+    chat = send(home, text="", attachments=[plan], replaces="")
+
+    assert (question(chat)["text"], question(chat)["attachments"]) == ("", [plan])
+    draft = home.get("composer")
+    assert (draft["text"], draft["attachments"]) == ("Typed since", [later])
+
+
+def test_a_chat_that_begins_with_attachments_alone_is_named_after_them(api, plan):
+    assert "/_Thread/plan-" in api.start("", attachments=[plan]).path
+
+
 def test_a_draft_is_its_owners_alone(home, stranger):
     home.compose(text="mine")
 

@@ -1,5 +1,6 @@
 """Which agent or skill a name or a path means to a user."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -12,6 +13,8 @@ from nodes.models import MeshNode
 from nodes.sql.prepared import prepared
 from threads.agents import shipped
 from threads.agents.schemas import AGENT, SKILL, Agent
+
+MAX_SKILLS = 500  # That are offered for completion.
 
 
 class Found(NamedTuple):
@@ -42,6 +45,20 @@ def skill(user: User, picked: str, place: str) -> MeshNode | None:
     return _node(user, SKILL, picked, place)
 
 
+def skills(user: User, place: str) -> dict[str, MeshNode]:
+    """By the one word that calls each of them in the thread at `place`."""
+    near = [node for node in nearby(user, place) if node.node_type == SKILL]
+    every = [*readable(user, SKILL)[:MAX_SKILLS]]
+    uses = Counter(name for node in every for name in {*map(str.casefold, _names(node))})
+    found: dict[str, tuple[str, MeshNode]] = {}
+    for node in near + every:
+        for name in _names(node):
+            if len(name.split()) == 1 and (node in near or uses[name.casefold()] == 1):
+                found.setdefault(name.casefold(), (name, node))
+                break
+    return dict(found.values())
+
+
 def readable(user: User, node_type: str) -> QuerySet[MeshNode]:
     return MeshNode.objects.filter(access.readable(user), node_type=node_type).order_by("path")
 
@@ -61,13 +78,17 @@ def _node(user: User, node_type: str, picked: str, place: str) -> MeshNode | Non
         return readable(user, node_type).filter(path=paths.checked(picked)).first()
 
     def named(node: MeshNode) -> bool:
-        names = node.name.casefold(), paths.last(node.path).casefold()
+        names = map(str.casefold, _names(node))
         return node.node_type == node_type and picked.casefold() in names
 
     if near := next(filter(named, nearby(user, place)), None):
         return near
     far = [*filter(named, readable(user, node_type).defer("content"))]
     return far[0] if len(far) == 1 else None
+
+
+def _names(node: MeshNode) -> tuple[str, str]:
+    return node.name, paths.last(node.path)
 
 
 @prepared

@@ -7,10 +7,12 @@ THREAD = "threads/<node:path>"
 urlpatterns = [
     path("notifications", views.Notifications.as_view()),
     path("notifications/read", views.ReadAll.as_view()),
+    path("settings", views.Settings.as_view()),
     path("threads", views.Threads.as_view()),
     path(f"{THREAD}/-/messages", views.Messages.as_view()),
     path(f"{THREAD}/-/messages/<message_id>", views.OneMessage.as_view()),
     path(f"{THREAD}/-/messages/<message_id>/resubmit", views.Resubmit.as_view()),
+    path(f"{THREAD}/-/messages/<message_id>/withdraw", views.Withdraw.as_view()),
     path(f"{THREAD}/-/messages/<message_id>/changes/<int:node_id>", views.Change.as_view()),
     path(f"{THREAD}/-/messages/<message_id>/changes/<int:node_id>/undo", views.Undo.as_view()),
     path(f"{THREAD}/-/approvals", views.Approvals.as_view()),

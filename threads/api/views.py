@@ -16,7 +16,16 @@ from nodes.search.api import QueryEndpoint, selected
 from nodes.search.keyset import Place
 from nodes.search.run import window
 from nodes.sql.dialects import consistent
-from threads import audience, composers, operations, reading, searching, shapes, waiting
+from threads import (
+    audience,
+    composers,
+    operations,
+    preferences,
+    reading,
+    searching,
+    shapes,
+    waiting,
+)
 from threads.inputs import (
     Composer,
     Decision,
@@ -137,6 +146,12 @@ class Resubmit(WaitingEndpoint):
         return self.answered(thread, 202, message_id)
 
 
+class Withdraw(Endpoint):
+    def post(self, request: Request, path: str, message_id: str) -> Response:
+        operations.withdraw_message(self.user, path, message_id)
+        return Response(status=204)
+
+
 class Stop(ThreadEndpoint):
     def post(self, request: Request, path: str) -> Response:
         operations.stop_thread(self.user, path)
@@ -233,6 +248,14 @@ class ReadAll(Endpoint):
     def post(self, request: Request) -> Response:
         operations.mark_all_read(self.user)
         return Response(status=204)
+
+
+class Settings(Endpoint):
+    def get(self, request: Request) -> Response:
+        return Response(preferences.read(self.user).model_dump())
+
+    def patch(self, request: Request) -> Response:
+        return Response(preferences.update(self.user, self.body).model_dump())
 
 
 def _named(sent: Sent) -> Sent:

@@ -2,8 +2,9 @@
 
 import secrets
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
+from nodes.patches import Json
 from threads import reading
 from threads.changes.edits import Edit
 from threads.models import Branch, Cell, CellStatus, Thread
@@ -21,7 +22,6 @@ def set_aside(edit: Edit, position: int) -> None:
         _set_owner_only(branch.cells.all(), True)
         edit.hide(message_ids)
     edit.set(length=position)
-    relist(edit)
 
 
 def free_id(cell: Cell) -> None:
@@ -44,8 +44,23 @@ def bring_back(edit: Edit, branch: Branch) -> None:
 
 def relist(edit: Edit) -> None:
     """Offer the branches that go on from a current message. The rest wait for theirs to return."""
-    reachable = edit.thread.branches.filter(after__branch=None).order_by("id")
-    edit.set(forks=list(reachable.values("id", "position")))
+    reachable = edit.thread.branches.filter(after__branch=None)
+    # A version's first message is as old as the version, however often that was set aside.
+    heads = Cell.objects.filter(branch__in=reachable, position=F("branch__position"))
+    firsts = list(heads.defer("enclosures").order_by("pk"))
+    rivals = reading.current(edit.thread.pk).filter(position__in={c.position for c in firsts})
+    current = {cell.position: cell for cell in rivals.defer("enclosures")}
+    edit.set(forks=[_fork(first, current.get(first.position, first)) for first in firsts])
+
+
+def _fork(first: Cell, current: Cell) -> Json:
+    return {
+        "id": first.branch_id,
+        "position": first.position,
+        "message_id": first.message_id,
+        "is_newer": first.pk > current.pk,
+        "is_reworded": first.text != current.text,
+    }
 
 
 def _set_owner_only(cells: QuerySet[Cell], hidden: bool) -> None:

@@ -7,6 +7,7 @@ from django.utils.text import Truncator
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
+from nodes import paths
 from nodes.access import User
 from nodes.errors import BadInput, Conflict, TooMany
 from threads import enclosures, reading
@@ -47,7 +48,7 @@ def reworded(edit: Edit, user: User, old: Cell, text: str) -> dict[str, object]:
 
 
 def title(text: str, attachments: list[str]) -> str:
-    words = (text.strip() or " ".join(attachments))[:250].split()
+    words = (text.strip() or " ".join(map(paths.last, attachments)))[:250].split()
     return Truncator(" ".join(words)).chars(60)
 
 

@@ -157,9 +157,11 @@ class Round:
         task = Task(cell.owner_id, kit.instructions, earlier.turns(cell), kit.specs, self.model)
         task = replace(task, effort=cell.effort or None)
         if terms := kit.terms:
-            task = replace(task, temperature=terms.temperature, max_tokens=terms.max_tokens)
             task = replace(task, history=[*terms.history, *turns(cell)])
-        end = await self._follow(task, caller)
+        # For the answer alone: a summary must not be cut off at the user's limit.
+        wanted = terms or kit.preferences
+        tuned = replace(task, temperature=wanted.temperature, max_tokens=wanted.max_tokens)
+        end = await self._follow(tuned, caller)
         # A program keeps its own history, and so must shorten it itself.
         if end and end.fault is Fault.CONTEXT_TOO_LONG and not terms:
             return await self._shorten(task, earlier, end)

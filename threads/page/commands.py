@@ -6,39 +6,35 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from nodes.access import User
-from nodes.errors import BadInput
+from nodes.errors import BadInput, Conflict
 from nodes.patches import Json
-from threads import operations, reading
+from threads import enclosures, operations, reading
 from threads.inputs import (
+    PICKS,
     Decision,
     Done,
     DraftSubmission,
     FailedSubmission,
     Resubmission,
+    Step,
     ThreadUpdate,
     Undo,
 )
+from threads.models import RUNNING
 
 
 def _send(user: User, path: str, fields: Json) -> object:
-    sent = DraftSubmission.parse(fields)
-    if not sent.attachments or (sent.text or "").strip():
-        return operations.submit_composer(user, path, sent)
-    # Attachments alone. A blank text would stand for the draft, which may have been typed since.
-    with transaction.atomic():
-        typed = operations.update_composer(user, path, {}).text
-        operations.update_composer(user, path, {"text": ""})
-        thread = operations.submit_composer(user, path, sent)
-        if typed != sent.replaces:
-            operations.update_composer(user, path, {"text": typed})
-    return thread
+    return operations.submit_composer(user, path, DraftSubmission.parse(fields))
 
 
 def _resubmit(user: User, path: str, fields: Json) -> object:
-    """With the model that is picked now, which may be the default."""
-    message_id, picked = _message_id(fields), reading.find(user, path).composer.get("model")
-    again = Resubmission.parse(fields | {"model": picked})
-    return operations.resubmit_message(user, path, message_id, again)
+    """With what is picked now, which may be the default, unless the message names its own."""
+    thread = reading.find(user, path)
+    question = reading.message(thread, _message_id(fields))
+    named = enclosures.picks_in(str(fields.get("text", question.text)))
+    picks = {name: thread.composer.get(name) for name in PICKS if name not in named}
+    again = Resubmission.parse(picks | fields)
+    return operations.resubmit_message(user, path, question.message_id, again)
 
 
 def _retry(user: User, path: str, fields: Json) -> object:
@@ -47,7 +43,20 @@ def _retry(user: User, path: str, fields: Json) -> object:
     answer = reading.message(thread, _message_id(fields))
     ahead = reading.current(thread.pk).filter(role="user", position__lt=answer.position or 0)
     question = ahead.order_by("position").last() or answer
-    return _resubmit(user, path, {"message_id": question.message_id})
+    return _resubmit(user, path, fields | {"message_id": question.message_id})
+
+
+def _step(user: User, path: str, fields: Json) -> object:
+    """Looking at another version must not end an answer, as returning to it would."""
+    branch = Step.parse(fields).branch
+    with transaction.atomic():
+        if reading.find(user, path, to_change=True).status in RUNNING:
+            raise Conflict(_("A round is running. Stop it, or wait for it to end."))
+        return operations.return_to_branch(user, path, branch)
+
+
+def _withdraw(user: User, path: str, fields: Json) -> None:
+    operations.withdraw_message(user, path, _message_id(fields))
 
 
 def _delete(user: User, path: str, fields: Json) -> None:
@@ -88,6 +97,8 @@ _COMMANDS: dict[str, Callable[[User, str, Json], object]] = {
     "draft": operations.update_composer,
     "resubmit": _resubmit,
     "retry": _retry,
+    "step": _step,
+    "withdraw": _withdraw,
     "delete": _delete,
     "stop": _stop,
     "decide": _decide,

@@ -7,12 +7,13 @@ from itertools import pairwise
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
+from harnesses import registry
 from nodes import paths
 from nodes.markdown.render import render
 from nodes.patches import Json
 from threads.agents import shipped
 from threads.models import RUNNING, CellStatus
-from threads.page import calls
+from threads.page import calls, versions
 from threads.summaries import split_summary
 
 WINDOW = 50  # Messages that load at a time.
@@ -34,20 +35,16 @@ def prose(message: Json) -> str:
     return "\n\n".join(text[start:end] for start, end in pairwise(cuts))
 
 
-def context_of(message: Json, thread: Json, *, earlier: bool = False) -> Json:
+def context_of(message: Json, thread: Json) -> Json:
     """A thread that has an `element` is a sub-thread, shown there on its parent's page."""
     own = is_own(thread)
-    context = {"message": message, "thread": thread, "own": own, "earlier": earlier}
-    return context | {"read_only": earlier or not own or "element" in thread}
+    context = {"message": message, "thread": thread, "own": own}
+    return context | {"read_only": not own or "element" in thread}
 
 
-def message(message: Json, thread: Json, *, earlier: bool = False) -> SafeString:
-    context = context_of(message, thread, earlier=earlier)
-    context["branches"] = [
-        branch["id"]
-        for branch in thread.get("branches", ())
-        if branch["position"] == message.get("position")
-    ]
+def message(message: Json, thread: Json) -> SafeString:
+    context = context_of(message, thread)
+    context["versions"] = versions.of(message, thread)
     if message["role"] == "user":
         return render_to_string("chat/question.html", context)
     streaming = message["status"] == CellStatus.STREAMING
@@ -59,6 +56,8 @@ def message(message: Json, thread: Json, *, earlier: bool = False) -> SafeString
         "summary": split_summary(message["text"])[1],
         "calls": calls.calls(context),
         "changes": calls.changes(context),
+        "source": split_summary(prose(message))[0].strip(),
+        "harness": registry.display_name(message.get("harness") or ""),
         "agent": "" if agent == shipped.DEFAULT else agent,
         "streaming": streaming,
         "clock": f"{started:%H:%M:%S}",
@@ -72,7 +71,6 @@ def messages(
     shown: Iterable[Json],
     thread: Json,
     *,
-    earlier: bool = False,
     after: int | None = None,
     before: int | None = None,
 ) -> SafeString:
@@ -80,8 +78,8 @@ def messages(
 
     The page may already have those at the positions `after` and `before`.
     """
-    if earlier or "element" in thread:
-        return mark_safe("".join(message(each, thread, earlier=earlier) for each in shown))
+    if "element" in thread:
+        return mark_safe("".join(message(each, thread) for each in shown))
     html = []
     for each in shown:
         html += [_left_out(thread, after, each["position"]), message(each, thread)]

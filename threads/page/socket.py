@@ -25,7 +25,7 @@ _commands = asyncio.Semaphore(4)
 
 class ChatSocket(PageSocket):
     _path = ""
-    _at = ""  # The message that the page was opened at.
+    _at = ""  # The message that the page was opened at, or has stepped to.
     _hidden = False
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
@@ -41,7 +41,8 @@ class ChatSocket(PageSocket):
                 await self._open(str(fields.get("path")), fields.get("version"))
             elif action == "hide":
                 self._hidden = bool(fields.get("hidden"))
-            else:
+            elif action != "ping":
+                self._at = str(fields.pop("at", self._at))
                 reply = await self._perform(action, fields)
         except (Refusal, *runtime.OUTAGE) as error:
             refusal = error if isinstance(error, Refusal) else Unavailable()
@@ -72,7 +73,7 @@ class ChatSocket(PageSocket):
         self.cancel("node")
         if composers.is_composer(user, path):
             node = await self.read(partial(composers.node, user, path))
-            self.run("node", self._follow_composer(node.pk))
+            self.run("node", self._follow_composer(node.pk, path))
         else:
             node = thread = await self.read(partial(reading.find, user, path))
             self.run("node", self._follow_thread(thread, version))
@@ -132,7 +133,7 @@ class ChatSocket(PageSocket):
         self._path = path
         await self.send(data(opened=path, url=shapes.page_url(path)))
 
-    async def _follow_composer(self, node_id: int) -> None:
+    async def _follow_composer(self, node_id: int, path: str) -> None:
         draft: Json = {}
         async with aclosing(follow(self.user, node_id, partial(nodes.snapshot, node_id))) as stream:
             async for news in stream:
@@ -141,7 +142,8 @@ class ChatSocket(PageSocket):
                 elif news:
                     draft = apply(draft, news.patch.get("content", {}))
                 if news:
-                    await self.send(data(draft=draft))
+                    inherited = await self.read(partial(composers.inherited, self.user, path))
+                    await self.send(data(draft=inherited | draft))
         await self._gone()
 
     async def _gone(self) -> None:

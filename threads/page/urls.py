@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from threads.page import beside, excerpts, palette, sidebar, views
+from threads.page import beside, completions, excerpts, palette, settings, sidebar, views
 
 CHAT = "chat/<node:path>"
 
@@ -14,11 +14,13 @@ urlpatterns = [
     ),
     path("notifications", sidebar.notifications, name="notifications"),
     path("notifications/read", sidebar.read_all, name="read-all"),
+    path("settings", settings.settings, name="settings"),
+    path("completions/skills", completions.skills, name="complete-skills"),
+    path("completions/mentions", completions.mentions, name="complete-mentions"),
     path("palette", palette.palette, name="palette"),
     path("beside", beside.beside, name="beside"),
     path(f"{CHAT}/-/between/<int:after>/<int:before>", excerpts.between, name="messages-between"),
     path(f"{CHAT}/-/before/<int:before>", views.earlier_messages, name="earlier-messages"),
-    path(f"{CHAT}/-/branches/<int:branch_id>", views.branch, name="branch"),
     path(f"{CHAT}/-/inline", views.sub_thread, name="sub-thread"),
     path(f"{CHAT}/-/calls/<message_id>/<int:number>", views.call, name="call"),
     path(f"{CHAT}/-/changes/<message_id>/<int:node_id>", views.change, name="change"),

@@ -4,14 +4,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from harnesses.providers.offers import choices
 from nodes.errors import NotFound
 from nodes.pages.views import user_of
 from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, shapes
 from threads.changes import placing
-from threads.page import calls, excerpts, rendering
+from threads.inputs import PICKS
+from threads.page import calls, excerpts, pickers, rendering
 from threads.page.rendering import WINDOW
 
 
@@ -24,6 +24,8 @@ def new_chat(request: HttpRequest) -> HttpResponse:
     chat = {"path": node.path, "version": node.version, "composer": composer}
     if about and placing.will_be_shared(user, about):
         chat["shared_in"] = about
+    if agent := request.GET.get("agent"):
+        chat["preset"] = pickers.preset(user, agent, composer)
     return _chat_page(request, chat)
 
 
@@ -88,22 +90,6 @@ def change(request: HttpRequest, path: str, message_id: str, node_id: int) -> Ht
     return render(request, "chat/diff.html", context)
 
 
-@never_cache
-@login_required
-def branch(request: HttpRequest, path: str, branch_id: int) -> HttpResponse:
-    user = user_of(request)
-    if request.method == "POST":
-        return redirect(shapes.page_url(operations.return_to_branch(user, path, branch_id).path))
-    thread = reading.find_own(user, path)
-    cells = reading.whole(reading.branch(thread, branch_id).cells.order_by("position"))
-    shape = shapes.thread(thread)
-    context = {
-        "thread": shape,
-        "messages": rendering.messages(map(shapes.message, cells), shape, earlier=True),
-    }
-    return render(request, "chat/branch.html", context)
-
-
 @require_POST
 @login_required
 def copy(request: HttpRequest, path: str) -> HttpResponse:
@@ -111,10 +97,5 @@ def copy(request: HttpRequest, path: str) -> HttpResponse:
 
 
 def _chat_page(request: HttpRequest, chat: Json) -> HttpResponse:
-    offered, picked = choices(user_of(request)), chat["composer"]["model"]
-    context = {
-        "chat": chat,
-        "choices": offered,
-        "unlisted_model": None if any(c.id == picked for c in offered.all) else picked,
-    }
-    return render(request, "chat/page.html", context)
+    chat["picks"] = {name: chat["composer"][name] for name in PICKS}
+    return render(request, "chat/page.html", {"chat": chat} | pickers.offered(user_of(request)))

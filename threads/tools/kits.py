@@ -9,12 +9,13 @@ from harnesses.contract import Tool
 from harnesses.outside import tools as outside
 from nodes.access import User
 from nodes.models import MeshNode
-from threads import reading
+from threads import preferences, reading
 from threads.agents import finding
 from threads.agents.schemas import AGENT, ANY, SKILL
 from threads.changes import sources, terms
 from threads.changes.terms import Terms
 from threads.models import Cell, Thread
+from threads.preferences import Preferences
 from threads.tools import conversation, workspace  # noqa: F401  They define the tools.
 from threads.tools.definitions import DEFINITIONS, Definition
 
@@ -28,6 +29,7 @@ class Kit:
     instructions: str
     tools: dict[str, Definition | outside.OutsideTool]
     terms: Terms | None
+    preferences: Preferences
 
     @property
     def specs(self) -> list[Tool]:
@@ -55,7 +57,12 @@ def assemble(thread: Thread, cell: Cell) -> Kit:
         parts.append(given.instructions)
         for tool in given.tools:  # Where two have one name, the program's is meant.
             tools.pop(tool.name, None)
-    return Kit(user, found, "\n\n".join(filter(None, parts)), tools, given)
+    personal = (
+        Preferences() if thread.unlisted else preferences.read(user)
+    )  # A program has its own.
+    if personal.instructions.strip():
+        parts.append(f"{user.username}’s instructions for every answer:\n{personal.instructions}")
+    return Kit(user, found, "\n\n".join(filter(None, parts)), tools, given, personal)
 
 
 def _briefing(user: User, thread: Thread, found: finding.Found) -> Iterator[str]:

@@ -59,6 +59,7 @@ def test_an_admin_adds_a_provider_and_a_user_chats_through_it_with_their_key(
     until(lambda: models(api) == [("env-openai::scripted", True), ("Claude::scripted", False)])
 
     tab = open_tab(site.url, api).live()
+    tab.page.get_by_role("link", name="Settings").click()
     tab.page.get_by_role("link", name="Your API keys").click()
     for key, said in (("two words", "has no spaces"), (OWN_KEY, "Your key is in use.")):
         tab.page.get_by_label("Claude").fill(key)

@@ -104,3 +104,83 @@ def test_the_list_of_chats_catches_up(api, tab):
 
     expect(tab.page.locator("#threads a")).to_have_text(["New", "Renamed", "one"])
     expect(tab.page.locator("#unread b")).to_have_text("1")
+
+
+def test_a_socket_that_died_in_sleep_is_noticed_and_replaced(tab, chat, provider):
+    sockets, asleep = [], set()
+
+    def connect(socket):
+        server = socket.connect_to_server()
+        socket.on_message(lambda frame: socket in asleep or server.send(frame))
+        server.on_message(lambda frame: socket in asleep or socket.send(frame))
+        sockets.append(socket)
+
+    tab.page.route_web_socket("**/ws/chat", connect)
+    tab.page.clock.install()
+    tab.page.reload()
+    prompt, gate = provider.pauses()
+    tab.live().send(prompt).shows("one", "echo: one", prompt, "First part.")
+
+    asleep.update(sockets)
+    gate.set()
+    chat.settled()
+    tab.page.clock.run_for(35_000)
+
+    tab.shows("one", "echo: one", prompt, "First part. Second part.").ended()
+    expect(tab.button("Stop")).to_be_hidden()
+    asleep.update(sockets)
+    tab.send("Into the void").page.clock.run_for(35_000)
+    expect(tab.answer_text).to_have_text("echo: Into the void")
+    assert chat.texts.count("Into the void") == 1
+
+
+def test_sending_again_while_the_server_is_slow_sends_once(tab, chat):
+    held = []
+
+    def connect(socket):
+        server = socket.connect_to_server()
+
+        def forward(frame):
+            if '"send"' in frame:
+                held.append(lambda: server.send(frame))
+            else:
+                server.send(frame)
+
+        socket.on_message(forward)
+
+    tab.page.route_web_socket("**/ws/chat", connect)
+    tab.page.reload()
+    texts = ["one", "echo: one"]
+    for send in (
+        lambda: [tab.composer.press("Enter") for _ in range(3)],
+        tab.button("Send").dblclick,
+    ):
+        tab.live().composer.fill("hello")
+        send()
+        expect(tab.page.locator("#outbox")).to_have_text("hello")
+        until(lambda: tab.page.title() and held)
+        held.pop()()
+        texts += ["hello", "echo: hello"]
+        tab.shows(*texts).ended()
+
+    assert (chat.texts, held) == (texts, [])
+
+
+def test_an_expired_login_loses_neither_the_draft_nor_a_message(site, api, tab, chat):
+    def change_user(code):
+        found = f"from meshsite.models import User; user = User.objects.get(username={api.name!r})"
+        site.manage("shell", "-c", f"{found}; {code}")
+
+    network = Network(tab)
+    network.cut()
+    change_user("user.set_password('correct horse'); user.save()")  # That ends its logins.
+    network.up = True
+    expect(tab.refusal).to_contain_text("You are signed out")
+
+    tab.send("Sent meanwhile").composer.fill("Half a thought")
+    tab.refusal.get_by_role("link", name="Sign in").click()
+    tab.sign_in(api.name, "correct horse").live()
+
+    tab.shows("one", "echo: one", "Sent meanwhile", "echo: Sent meanwhile")
+    expect(tab.composer).to_have_value("Half a thought")
+    until(lambda: tab.page.title() and chat.get("composer")["text"] == "Half a thought")

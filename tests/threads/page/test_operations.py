@@ -64,21 +64,6 @@ def test_a_new_chat_about_a_node_has_a_draft_of_its_own(api, open_tab, provider)
     assert "Ship in May." in provider.history(f"When, {api.name}?")[0][1]
 
 
-def test_an_edit_keeps_the_earlier_version_to_view_and_return_to(tab):
-    converse(tab, "one", "two")
-
-    tab.button("Edit", tab.questions.first).click()
-    tab.page.get_by_role("textbox", name="Edit message").fill("uno")
-    tab.button("Send again").click()
-
-    tab.shows("uno", "echo: uno").ended()
-    tab.questions.first.get_by_role("link", name="1").click()
-    tab.shows("one", "echo: one", "two", "echo: two").button("Return to this version").click()
-    tab.live().shows("one", "echo: one", "two", "echo: two")
-    tab.questions.first.get_by_role("link", name="1").click()
-    tab.shows("uno", "echo: uno")
-
-
 def test_an_error_says_what_happened_and_can_be_tried_again(tab, provider):
     prompt = provider.script(refusal(401, "invalid_api_key", "No"), stream(*words("Now it works.")))
     expect(tab.send(prompt).ended("error").answer).to_contain_text("refused the API key")

@@ -38,7 +38,7 @@ def test_anothers_thread_can_be_neither_watched_nor_changed(api, stranger):
     with stranger.socket() as socket:
         assert ask(socket, action="watch", path=chat.path)["code"] == "not_found"
         assert ask(socket, action="send", text="hello")["code"] == "bad_input"
-    for page in ("", "/-/before/2", "/-/branches/1"):
+    for page in ("", "/-/before/2"):
         cookies = {"sessionid": stranger.account.session}
         response = httpx2.get(f"{stranger.url}{chat.thread['url']}{page}", cookies=cookies)
         assert (response.status_code, "echo:" in response.text) == (404, False)

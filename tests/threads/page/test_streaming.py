@@ -131,3 +131,6 @@ def test_a_restart_mid_answer_needs_no_reload_and_loses_nothing(own_site, open_t
 
     tab.shows(prompt, "First part. Second part.", "Sent meanwhile", "echo: Sent meanwhile").ended()
     expect(tab.page.get_by_text("Reconnecting")).to_be_hidden()
+    assert provider.history("Sent meanwhile")[0] == ("user", prompt)
+    thread = tab.chat(api).thread
+    assert (thread["status"], thread["branches"]) == ("idle", [])
