@@ -29,7 +29,7 @@ from harnesses.models import Api
 from harnesses.providers import tidying
 from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure
-from harnesses.providers.quirks import BLIND, OF_ONE_RUN, Guesses, Quirk
+from harnesses.providers.quirks import BLIND, Guesses, Quirk, learn, recall
 from harnesses.providers.wires import anthropic_messages, openai_chat, openai_responses
 from harnesses.providers.wires.replies import Reply, Request
 from nodes.patches import Json
@@ -50,8 +50,6 @@ NO_IMAGES = Notice(
     _("The model could not read the images in this chat, and answered without them.")
 )
 
-_learned: dict[str, Set[Quirk]] = {}  # By origin, for as long as the process lives.
-
 
 class Model:
     """A provider's model, for the length of one run."""
@@ -61,12 +59,13 @@ class Model:
         address = connection.address
         place = f"{address.api} {address.base_url} {name}"
         self._origin = hashlib.sha256(place.encode()).hexdigest()[:16]
-        self._quirks = _learned.get(self._origin, frozenset())
+        self._quirks: Set[Quirk] = frozenset()
         self._told: list[Notice] = []
 
     async def step(self, task: Task) -> AsyncGenerator[Event, None]:
         """Yield one step's events. Raises `Failure` unless the provider says that it finished."""
         yield Usage(self._name)
+        self._quirks |= recall(self._origin, task.user_id)
         waits, guesses = iter(RETRY_SECONDS), Guesses(self._quirks)
         while True:
             request, spoke = self._request(task, guesses.quirks), False
@@ -108,8 +107,8 @@ class Model:
 
     def _adopt(self, quirks: Set[Quirk], task: Task) -> list[Notice]:
         """Keep the quirks that an answer has proved. Returns what the user has yet to be told."""
-        if quirks != self._quirks:
-            self._quirks, _learned[self._origin] = quirks, quirks - OF_ONE_RUN
+        learn(self._origin, task.user_id, quirks - self._quirks)
+        self._quirks = quirks
         images = (t.images or any(result.images for _, result in t.calls) for t in task.history)
         due = [NO_TOOLS] if Quirk.NO_TOOLS in quirks and task.tools else []
         due += [NO_IMAGES] if quirks & BLIND and any(images) else []

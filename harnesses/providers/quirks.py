@@ -1,6 +1,8 @@
 """What a server has shown that it cannot take. A name or an address would tell too little."""
 
+import math
 import re
+import time
 from collections.abc import Callable, Set
 from enum import Enum, unique
 
@@ -9,6 +11,7 @@ from harnesses.providers.failures import Failure
 
 # llama.cpp answers 500 when a chat template objects, and OpenRouter 404 when no host fits.
 _TELLING = {Fault.REJECTED, Fault.MODEL_MISSING, Fault.UNAVAILABLE, Fault.STREAM_ERROR}
+_BUSY = ("HTTP 503", "HTTP 504", "HTTP 529")  # Whatever they say, the request was not at fault.
 
 
 @unique
@@ -48,6 +51,7 @@ class Quirk(Enum):
 
 # One user's image or setting can cause these, so they hold for that run and for nobody else.
 OF_ONE_RUN = {
+    Quirk.NO_IMAGES,  # A refusal of one image's format reads much the same.
     Quirk.BAD_IMAGE,
     Quirk.PLAIN_SCHEMAS,
     Quirk.STALE_MEMOS,
@@ -55,7 +59,24 @@ OF_ONE_RUN = {
     Quirk.NO_EFFORT,
     Quirk.NO_MAX_TOKENS,
 }
+# These make answers worse, and may come of one user's key or tools, or of a fault that passes.
+OF_ONE_USER = {Quirk.NO_TOOLS, Quirk.NO_RESPONSES_API, Quirk.NO_CACHE_MARKS}
+USER_SECONDS = 600
 BLIND = {Quirk.NO_IMAGES, Quirk.BAD_IMAGE}
+
+# By a model's origin and the user, who is None for all: when each quirk is forgotten.
+_learned: dict[tuple[str, int | None], dict[Quirk, float]] = {}
+
+
+def learn(origin: str, user_id: int, quirks: Set[Quirk]) -> None:
+    for quirk in quirks - OF_ONE_RUN:
+        user, seconds = (user_id, USER_SECONDS) if quirk in OF_ONE_USER else (None, math.inf)
+        _learned.setdefault((origin, user), {})[quirk] = time.monotonic() + seconds
+
+
+def recall(origin: str, user_id: int) -> Set[Quirk]:
+    known = _learned.get((origin, None), {}) | _learned.get((origin, user_id), {})
+    return {quirk for quirk, until in known.items() if until > time.monotonic()}
 
 
 class Guesses:
@@ -68,7 +89,7 @@ class Guesses:
 
     def explain(self, failure: Failure, request: Callable[[Set[Quirk]], object]) -> bool:
         """Assume one more quirk, if there is one that fits and would change the request."""
-        if failure.end.fault not in _TELLING:
+        if failure.end.fault not in _TELLING or failure.said.startswith(_BUSY):
             return False
         if failure.end.detail == self._answered:  # That guess was wrong, and must not be learned.
             self.quirks = self._before

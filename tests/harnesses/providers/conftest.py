@@ -1,6 +1,6 @@
 import pytest
 
-from harnesses.providers import model
+from harnesses.providers import model, quirks
 from tests.harnesses.providers.runs import connect
 from tests.providers.server import ScriptedServer
 
@@ -9,7 +9,7 @@ from tests.providers.server import ScriptedServer
 def start_server(transactional_db, monkeypatch):
     """Starts a stand-in of a test's own, since a server's quirks are remembered."""
     monkeypatch.setattr(model, "RETRY_SECONDS", (0.01, 0.01))
-    monkeypatch.setattr(model, "_learned", {})
+    monkeypatch.setattr(quirks, "_learned", {})
     servers = []
 
     def start(*models):

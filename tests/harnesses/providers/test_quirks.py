@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harnesses.contract import End, Fault, Tool, ToolCall, Turn
+from harnesses.providers import quirks
 from tests.harnesses.providers.runs import FOUND, PICTURE, ask, last_body
 from tests.providers.scripted import call, delta, refusal, stream, words
 
@@ -63,18 +64,41 @@ def test_a_model_without_sight_answers_and_the_user_is_told(either, status, said
     for _ in range(2):
         [notice] = ask(SHOWN).notices
         assert "could not read the images" in notice
-    assert statuses(either) == [status, 200, 200]
+    assert statuses(either) == [status, 200] * 2
     assert "An image was left out" in json.dumps(last_body(either))
     assert ask("No image").notices == []
 
 
-def test_one_bad_image_blinds_no_other_chat(either):
-    refuses(either, PICTURE.base64, "Could not process image")
+def test_tools_go_only_for_the_user_who_was_refused_and_not_for_long(openai, monkeypatch):
+    def refused_once(user_id):
+        refuses(openai, '"tools"', "No endpoints found that support tool use.", 404)
+        assert ask("Hi", user_id=user_id).notices
+        openai.quirk = None
+
+    refused_once(1)
+    assert ask("Hi", user_id=2).notices == []
+    monkeypatch.setattr(quirks, "USER_SECONDS", 0)
+    refused_once(2)
+    assert ask("Hi", user_id=2).notices == []
+
+
+@pytest.mark.parametrize("said", ["Could not process image", "Image size is not supported"])
+def test_one_bad_image_blinds_no_other_chat(either, said):
+    refuses(either, PICTURE.base64, said)
     assert len(ask(SHOWN).notices) == 1
     either.quirk = None
 
     assert ask(SHOWN).notices == []
     assert PICTURE.base64 in json.dumps(last_body(either))
+
+
+def test_a_busy_server_is_asked_the_same_again(openai):
+    busy = refusal(503, "overloaded", "flash-image-thinking is overloaded.")
+
+    run = ask(SHOWN, openai.script(busy, stream(*words("Seen."))), effort="low")
+
+    assert (run.text, run.notices) == ("Seen.", [])
+    assert openai.received[0]["body"] == last_body(openai)
 
 
 def test_a_guess_that_did_not_help_is_not_kept(openai):
