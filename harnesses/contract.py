@@ -118,6 +118,7 @@ class Fault(StrEnum):
     NO_PROVIDER = "no_provider"
     NO_MODEL = "no_model"
     NO_LOGIN = "no_login"
+    BAD_LOGIN = "bad_login"
     BAD_KEY = "bad_key"
     NO_OWN_KEY = "no_own_key"
     BAD_OWN_KEY = "bad_own_key"
@@ -175,6 +176,7 @@ class Task:
     effort: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    is_aside: bool = False  # Nobody waits for it, as for a title.
 
 
 class Command(NamedTuple):

@@ -11,6 +11,7 @@ _SENTENCES = {
     ),
     Fault.NO_MODEL: _("No default model is set. An admin can set MESH_MODEL to one of these:"),
     Fault.NO_LOGIN: _("This harness needs a key of your own. Type /login to add one."),
+    Fault.BAD_LOGIN: _("The provider refused your key. Type /login to replace it."),
     Fault.BAD_KEY: _("The provider refused the API key. An admin needs to check it."),
     Fault.NO_OWN_KEY: _("This provider needs a key of your own. Add one under “Your API keys”."),
     Fault.BAD_OWN_KEY: _("The provider refused your key. Check it under “Your API keys”."),

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
 
-from harnesses.contract import Command, End, Event, Retract, Step, Task, Text, Turn
+from harnesses.contract import Command, End, Event, Task
+from harnesses.progress import Progress
 from harnesses.providers.failures import Failure
 from harnesses.providers.routing import Connections, Route
 
@@ -23,26 +23,17 @@ class MeshWeaver:
         return ""
 
     async def run(self, task: Task) -> AsyncGenerator[Event, None]:
-        route = Route(self._connections)
+        route, progress = Route(self._connections), Progress(task)
         try:
             while True:
-                said: list[str] = []
-                step = None
                 async with aclosing(route.step(task)) as events:
                     async for event in events:
-                        if isinstance(event, Text):
-                            said.append(event.text)
-                        elif isinstance(event, Retract):
-                            said.clear()
-                        elif isinstance(event, Step):
-                            step = event
                         yield event
-                if step is None:
+                        progress.note(event)
+                if progress.task is task:  # It called no tool.
                     yield End()
                     return
-                calls = list(zip(step.calls, step.results, strict=True))
-                turn = Turn("assistant", "".join(said), calls, memo=step.memo)
-                task = replace(task, history=[*task.history, turn])
+                task = progress.task
         except Failure as failure:
             yield failure.end
 

@@ -27,6 +27,16 @@ _STATUS_OF_TYPE = {
     "rate_limit_exceeded": 429,
     "overloaded_error": 529,
 }
+# Servers have many words for an ending. One that is in none of these tables is no success.
+_FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed"}
+_CALLING = {"tool_calls", "tool_use", "function_call"}
+_FAULTS = {
+    **dict.fromkeys(["length", "max_tokens", "max_output_tokens"], Fault.TOKEN_LIMIT),
+    **dict.fromkeys(["model_length", "model_context_window_exceeded"], Fault.TOKEN_LIMIT),
+    **dict.fromkeys(["content_filter", "refusal", "safety", "recitation"], Fault.FILTERED),
+    **dict.fromkeys(["error", "malformed_function_call"], Fault.STREAM_ERROR),
+    **dict.fromkeys(["network_error", "insufficient_system_resource"], Fault.STREAM_ERROR),
+}
 
 
 class Failure(Exception):
@@ -56,6 +66,16 @@ def broke_off(error: Any, key: str) -> Failure:
     if status == 500 and failure.end.fault is Fault.UNAVAILABLE:
         failure.end = End(Fault.STREAM_ERROR, _words(error, key))
     return failure
+
+
+def ending(reason: str, has_calls: bool) -> End:
+    """What a reply's finish reason says of it. Without a fault, the model has finished."""
+    reason = reason.lower()
+    if reason in _FINISHED or (reason in _CALLING and has_calls):
+        return End()
+    if not reason:
+        return End(Fault.CUT_STREAM)
+    return End(_FAULTS[reason]) if reason in _FAULTS else End(Fault.UNFINISHED, reason[:100])
 
 
 def _fault(status: int, said: str) -> Fault:

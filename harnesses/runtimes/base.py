@@ -6,7 +6,7 @@ import os
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -16,21 +16,9 @@ from typing import Protocol, cast
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
-from harnesses.contract import (
-    Command,
-    End,
-    Event,
-    Fault,
-    Reasoning,
-    Retract,
-    Step,
-    Task,
-    Text,
-    Turn,
-    Working,
-)
+from harnesses.contract import Command, End, Event, Fault, Retract, Step, Task, Working
+from harnesses.progress import Progress
 from harnesses.providers import failures, tidying
 from harnesses.providers.quirks import Quirk
 from harnesses.runtimes import logins
@@ -46,7 +34,6 @@ RETRY_SECONDS = (0.5, 1.0)
 LONGEST_RETRY_SECONDS = 5  # A longer wait is the engine's, which holds no slot.
 # A signal that stops the server often reaches its runtimes too. Those rounds are handed over.
 HAND_OVER_SECONDS = 1
-KEY_REFUSED = gettext_lazy("The provider refused the one that is stored.")
 
 
 class Session(Protocol):
@@ -90,50 +77,41 @@ class Runtime(ABC):
         if not key:
             yield End(Fault.NO_LOGIN)
             return
-        slot = _slots().ask(task.user_id)
-        try:
-            while not (await asyncio.wait([slot], timeout=1))[0]:
-                yield Working()
-            async with aclosing(self._attempts(task, key)) as events:
-                async for event in events:
-                    yield event
-        finally:
-            _slots().leave(slot)
+        async with _asides() if task.is_aside else nullcontext():
+            slot = _slots().ask(task.user_id)
+            try:
+                while not (await asyncio.wait([slot], timeout=1))[0]:
+                    yield Working()
+                async with aclosing(self._attempts(task, key)) as events:
+                    async for event in events:
+                        yield event
+            finally:
+                _slots().leave(slot)
 
     async def close(self) -> None:  # noqa: B027
         """Nothing outlives a run."""
 
     async def _attempts(self, task: Task, key: str) -> AsyncGenerator[Event, None]:
-        waits, stale = iter(RETRY_SECONDS), False
-        said: list[str] = []
+        waits, progress = iter(RETRY_SECONDS), Progress(task)
         while True:
             end = End(Fault.RUNTIME_DIED)
-            async with aclosing(self._attempt(task, key)) as events:
+            async with aclosing(self._attempt(progress.task, key)) as events:
                 async for event in events:
                     if isinstance(event, End):
                         end = event
                         break
-                    # Not sooner, so that a failure keeps the text that there is.
-                    if stale and isinstance(event, Text | Reasoning | Step):
-                        said, stale = [], False
-                        yield Retract()
                     yield event
-                    if isinstance(event, Text):
-                        said.append(event.text)
-                    elif isinstance(event, Step):
-                        calls = list(zip(event.calls, event.results, strict=True))
-                        turn = Turn("assistant", "".join(said), calls, memo=event.memo)
-                        task = replace(task, history=[*task.history, turn])
-                        waits, said = iter(RETRY_SECONDS), []
+                    progress.note(event)
+                    if isinstance(event, Step):
+                        waits = iter(RETRY_SECONDS)
             if end.fault not in BROKEN or (wait := next(waits, None)) is None:
                 break
-            stale = True
             await asyncio.sleep(wait)
+            yield Retract()
+            progress.note(Retract())
         if end.fault is Fault.RUNTIME_DIED:
             await asyncio.sleep(HAND_OVER_SECONDS)
-        elif stale and not end.fault:
-            yield Retract()
-        yield replace(end, detail=end.detail.replace(key, "…")) if key in end.detail else end
+        yield replace(end, detail=end.detail.replace(key, "…"))
 
     async def _attempt(self, task: Task, key: str) -> AsyncGenerator[Event, None]:
         """The life of one process. It ends without an `End` if the process does."""
@@ -164,10 +142,15 @@ class Runtime(ABC):
 
 def refused(status: int, error: object) -> End:
     end = failures.refused(status, error, {}, "").end
-    # The key is the user's own, so no admin can help.
-    return End(Fault.NO_LOGIN, cast(str, KEY_REFUSED)) if end.fault is Fault.BAD_KEY else end
+    return End(Fault.BAD_LOGIN) if end.fault is Fault.BAD_KEY else end  # No admin can help.
 
 
 @cache
 def _slots() -> Slots:
     return Slots(settings.MESH_MAX_RUNTIMES)
+
+
+@cache
+def _asides() -> asyncio.Lock:
+    """They take turns at one slot, so that the titles of many new chats leave the rest free."""
+    return asyncio.Lock()

@@ -98,7 +98,9 @@ def run(request, alice, provider, settings, tmp_path, monkeypatch):
 
 
 def text(events, kind=Text):
-    start = max((n for n, event in enumerate(events) if event == Retract()), default=0)
+    """A `Retract` counts once something has taken the text's place."""
+    last = max((n for n, e in enumerate(events) if isinstance(e, Text | Reasoning)), default=0)
+    start = max((n for n, event in enumerate(events[:last]) if event == Retract()), default=0)
     return "".join(event.text for event in events[start:] if isinstance(event, kind))
 
 
@@ -151,6 +153,21 @@ def test_a_call_that_the_runtime_refuses_itself_is_still_reported_as_written(run
 
     assert [f"name={c.name} args={c.arguments}" for c in steps(events)[0].calls] == [directive]
     assert events[-1] == End()
+
+
+def test_every_image_and_all_of_a_description_reach_the_model(run, provider):
+    *shown, failed = map(picture, ["red", "green", "blue", "black"])
+    prompt = provider.script(stream(call(), finish="tool_calls"), stream(*words("Done.")))
+    wordy = replace(SEARCH, description="Finds. " * 1000 + "That is all.")
+
+    events = run(
+        [Turn("user", prompt, images=shown)],
+        tools=[wordy],
+        results=[ToolResult(False, "Error.", [failed])],
+    )
+
+    seen = [image.base64 in sent(provider) for image in [*shown, failed]]
+    assert (seen, wordy.description in sent(provider), events[-1]) == ([True] * 4, True, End())
 
 
 def test_a_tool_keeps_a_name_that_no_provider_takes(run):
@@ -265,6 +282,7 @@ def test_it_has_nothing_of_the_server(run, provider, tmp_path, monkeypatch):
         (CASES["length"].reply, Fault.TOKEN_LIMIT),
         (stream(call('{"query": "ro'), finish="length"), Fault.TOKEN_LIMIT),
         (stream(*words("The roadmap is"), finish="content_filter"), Fault.FILTERED),
+        (stream(*words("The roadmap is"), finish="tool_calls"), Fault.UNFINISHED),
         (CASES["cut"].reply, Fault.CUT_STREAM),
         (CASES["dropped"].reply, Fault.CUT_STREAM),
         (Reply([call(), call(index=1, id="call_b")], end="drop"), Fault.CUT_STREAM),
@@ -309,7 +327,8 @@ def test_a_provider_that_is_down_is_named(run, settings):
 
 def test_a_missing_or_wrong_key_asks_for_a_login(run, alice):
     logins.log_in(alice.pk, run.harness, WRONG_KEY)
-    assert "/login to add one. The provider refused" in diagnosis(run("Hello")[-1])
+    end = run("Hello")[-1]
+    assert (end.fault, "/login to replace" in diagnosis(end)) == (Fault.BAD_LOGIN, True)
 
     logins.log_out(alice.pk, run.harness)
     assert run("Hello") == [End(Fault.NO_LOGIN)]
@@ -350,6 +369,17 @@ def test_runs_past_the_cap_wait_and_show_that_they_live(run, provider, settings,
     waits.result(30)
     assert text(events) == "echo: Hello"
     gate.set()
+
+
+def test_titles_leave_slots_for_answers(run, provider, settings):
+    prompt, _ = provider.pauses()
+    titles = [run.start(prompt, is_aside=True) for _ in range(settings.MESH_MAX_RUNTIMES)]
+    until(lambda: any(text(events) for _, events in titles))
+
+    assert text(run("Hello")) == "echo: Hello"
+    assert len(provider.requests(prompt)) == 1
+    for future, _ in titles:
+        future.cancel()
 
 
 def test_a_home_that_a_power_cut_left_is_removed(run, tmp_path):

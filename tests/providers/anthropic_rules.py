@@ -111,5 +111,9 @@ def _content(place: str, content: list[Json]) -> Iterator[str]:
                 yield f"{place}: tool_use.input: Input should be a valid dictionary"
             case "tool_result" if block.get("is_error") and not block.get("content"):
                 yield f"{place}: tool_result: content cannot be empty if `is_error` is true"
+            case "tool_result" if block.get("is_error") and any(
+                part["type"] != "text" for part in blocks(block["content"])
+            ):
+                yield f"{place}: tool_result: all content must be type `text` if `is_error` is true"
             case "tool_result":
                 yield from _content(place, blocks(block.get("content") or []))

@@ -45,9 +45,8 @@ async def give(answer: Cell, model: str | None) -> None:
     try:
         if not (said := await runtime.read(_opening, answer)):
             return
-        task = Task(
-            answer.owner_id, "You name chats.", [*said, Turn("user", _REQUEST)], model=model
-        )
+        history = [*said, Turn("user", _REQUEST)]
+        task = Task(answer.owner_id, "You name chats.", history, model=model, is_aside=True)
         async with asyncio.timeout(SECONDS):
             text, end = await ask(meter.run(task), LONGEST + 10, note)
         title = " ".join(storable(text).strip("\"'“”„«»*#`. ").split())

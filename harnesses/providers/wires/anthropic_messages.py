@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence, Set
 
-from harnesses.contract import Event, Image, Reasoning, Task, Turn
+from harnesses.contract import Event, Image, Reasoning, Task, ToolResult, Turn
 from harnesses.providers.quirks import Quirk
 from harnesses.providers.wires.replies import WORKING, Call, Reply, Request
 from nodes.patches import Json
@@ -104,9 +104,14 @@ def _blocks(turn: Turn, with_thinking: bool) -> list[Json]:
     return blocks + calls
 
 
+def is_error(result: ToolResult) -> bool:
+    """The API refuses an error that holds an image. Such a result's text must tell alone."""
+    return not (result.succeeded or result.images)
+
+
 def _results(turn: Turn) -> list[Json]:
     return [
-        {"type": "tool_result", "tool_use_id": call.id, "is_error": not result.succeeded}
+        {"type": "tool_result", "tool_use_id": call.id, "is_error": is_error(result)}
         | {"content": _content(result.text, result.images)}
         for call, result in turn.calls
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from harnesses.contract import Event, Image, Reasoning, Task, Turn
+from harnesses.providers.failures import ending
 from harnesses.providers.quirks import Quirk
 from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, data_url
 from nodes.patches import Json
@@ -99,9 +100,9 @@ class _Reply(Reply):
             events.append(self._count(*totals, cached, details.get("cache_write_tokens")))
         for choice in chunk.get("choices") or ():
             self._began = True
-            self._finish = str(choice.get("finish_reason") or self._finish)
             self._error = self._error or choice.get("error")
             delta = choice.get("delta") or choice.get("message") or {}
+            self._note_finish(str(choice.get("finish_reason") or ""), delta)
             if thought := delta.get("reasoning_content"):
                 self._thoughts.append(str(thought))
             if thought := thought or delta.get("reasoning"):
@@ -116,6 +117,13 @@ class _Reply(Reply):
                 self._add_to_call(piece)
                 events.append(WORKING)
         return events
+
+    def _note_finish(self, reason: str, delta: Json) -> None:
+        """Some proxies say "stop" before the end, or add one to an answer that was cut off."""
+        if self._finish and ending(self._finish, has_calls=True).fault:
+            return
+        if reason or delta.get("content") or delta.get("tool_calls"):
+            self._finish = reason
 
     def _parts(self, content: list[Json]) -> Iterator[Event]:
         """Mistral's reasoning models send a list in place of text."""

@@ -12,24 +12,13 @@ import httpx2
 
 from harnesses.contract import End, Event, Fault, Image, Usage, Working
 from harnesses.providers.connection import Connection
-from harnesses.providers.failures import Failure, broke_off
+from harnesses.providers.failures import Failure, broke_off, ending
 from harnesses.providers.wires.think_tags import ThinkTags
 from nodes.patches import Json
 
 DRAIN_SECONDS = 0.2
 WORKING = Working()
 _MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
-
-# Servers have many words for an ending. One that is in none of these tables is no success.
-_FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed"}
-_CALLING = {"tool_calls", "tool_use", "function_call"}
-_FAULTS = {
-    **dict.fromkeys(["length", "max_tokens", "max_output_tokens"], Fault.TOKEN_LIMIT),
-    **dict.fromkeys(["model_length", "model_context_window_exceeded"], Fault.TOKEN_LIMIT),
-    **dict.fromkeys(["content_filter", "refusal", "safety", "recitation"], Fault.FILTERED),
-    **dict.fromkeys(["error", "malformed_function_call"], Fault.STREAM_ERROR),
-    **dict.fromkeys(["network_error", "insufficient_system_resource"], Fault.STREAM_ERROR),
-}
 
 
 class Request(NamedTuple):
@@ -85,15 +74,12 @@ class Reply(ABC):
             await response.aclose()
         for event in self._tags.rest():
             yield event
-        finish = self._finish.lower()
         if self._error:
             raise broke_off(self._error, connection.address.key)
-        if not finish:
-            raise Failure(End(Fault.CUT_STREAM if self._began else Fault.EMPTY_STREAM))
-        if finish in _FAULTS:
-            raise Failure(End(_FAULTS[finish]))
-        if finish not in _FINISHED and not (finish in _CALLING and self.calls):
-            raise Failure(End(Fault.UNFINISHED, finish[:100]))
+        if not (self._began or self._finish):
+            raise Failure(End(Fault.EMPTY_STREAM))
+        if (end := ending(self._finish, bool(self.calls))).fault:
+            raise Failure(end)
 
     def _named(self, model: object) -> list[Event]:
         if not model or model == self._model:

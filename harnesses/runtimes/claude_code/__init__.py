@@ -17,7 +17,8 @@ SWITCHES = {
     "CLAUDE_CODE_MAX_RETRIES": "2",
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",  # Tools keep the names that instructions give them.
     "ENABLE_TOOL_SEARCH": "false",
-    # It must shorten neither a history nor a result unseen.
+    # It must shorten no history, result or tool's description unseen.
+    "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH": "1000000",
     "DISABLE_COMPACT": "1",
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
 }

@@ -10,6 +10,7 @@ from mcp import types as mcp
 from mcp.server import Server
 
 from harnesses.contract import Event, Step, Task, ToolResult
+from harnesses.providers.wires.anthropic_messages import is_error
 from harnesses.runtimes.claude_code import ClaudeCode, history
 from harnesses.runtimes.claude_code.stream import Reader
 from harnesses.runtimes.home import LAUNCHER, Home
@@ -102,6 +103,6 @@ def _tools(task: Task, results: Mapping[str, asyncio.Future[ToolResult]]) -> Ser
         result = await asyncio.shield(results[params.meta["claudecode/toolUseId"]])
         images = [mcp.ImageContent(data=i.base64, mime_type=i.media_type) for i in result.images]
         content: list[mcp.ContentBlock] = [mcp.TextContent(text=result.text), *images]
-        return mcp.CallToolResult(content=content, is_error=not result.succeeded)
+        return mcp.CallToolResult(content=content, is_error=is_error(result))
 
     return Server(SERVER, on_list_tools=listing, on_call_tool=call)

@@ -7,17 +7,9 @@ from dataclasses import replace
 from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEvent, SystemMessage
 
 from harnesses.contract import End, Event, Fault, Reasoning, Step, Text, ToolCall, Usage, Working
+from harnesses.providers.failures import ending
 from harnesses.runtimes.base import LONGEST_RETRY_SECONDS, refused
 from nodes.patches import Json
-
-STOPS = {
-    "end_turn": None,
-    "stop_sequence": None,
-    "tool_use": None,
-    "max_tokens": Fault.TOKEN_LIMIT,
-    "model_context_window_exceeded": Fault.TOKEN_LIMIT,
-    "refusal": Fault.FILTERED,
-}
 
 
 class Reader:
@@ -85,18 +77,14 @@ class Reader:
         return Usage(self._model, fresh + read + written, output, read, written)
 
     def _ending(self) -> Step | End:
-        if not self._stop:
-            return End(Fault.CUT_STREAM)
-        if self._stop not in STOPS:
-            return End(Fault.UNFINISHED, self._stop)
         blocks = self._blocks.values()
         calls = [
             ToolCall(block["id"], block["name"], block.get("partial_json") or "{}")
             for block in blocks
             if block["type"] == "tool_use"
         ]
-        if STOPS[self._stop] or not calls:
-            return End(STOPS[self._stop])
+        if (end := ending(self._stop or "", bool(calls))).fault or not calls:
+            return end
         thought = any(block["type"].endswith("thinking") for block in blocks)
         return Step(calls, {"model": self._model, "blocks": [*self._kept()]} if thought else None)
 

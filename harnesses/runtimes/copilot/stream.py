@@ -8,10 +8,8 @@ from contextlib import suppress
 from copilot import session_events as reports
 
 from harnesses.contract import End, Event, Fault, Reasoning, Step, Text, ToolCall, Usage, Working
+from harnesses.providers.failures import ending
 from harnesses.runtimes.base import RETRY_SECONDS, refused
-
-FINISHED = {None, "stop", "tool_calls", "function_call"}
-STOPS = {"length": Fault.TOKEN_LIMIT, "content_filter": Fault.FILTERED}
 
 
 class Reader:
@@ -51,22 +49,23 @@ class Reader:
                 status = 401 if report.error_type == "authentication" else status
                 yield self.refusal or refused(status or 400, words)
             case reports.SessionIdleData():
-                yield End(None if self._answered else Fault.CUT_STREAM)
+                yield ending(self._finish if self._answered else "", has_calls=False)
 
     def _begin(self) -> None:
         self._spoke = self._streamed = self._answered = False
         self._arguments: dict[str, str] = defaultdict(str)  # As written: it blanks broken ones.
         self._calls: list[ToolCall] = []
         self._failures = 0
+        self._finish = "stop"  # Unless the runtime reports another.
 
     def _usage(self, usage: reports.AssistantUsageData) -> Iterator[Event]:
-        model, finish = self._served or usage.model, usage.finish_reason
+        model, self._finish = self._served or usage.model, usage.finish_reason or self._finish
         cached = usage.cache_read_tokens, usage.cache_write_tokens
         yield Usage(model, usage.input_tokens, usage.output_tokens, *cached)
         if usage.content_filter_triggered:
             yield End(Fault.FILTERED)
-        elif finish and finish not in FINISHED:  # The runtime would ask the model to go on.
-            yield End(STOPS[finish]) if finish in STOPS else End(Fault.UNFINISHED, finish)
+        elif (end := ending(self._finish, has_calls=True)).fault:
+            yield end  # The runtime would ask the model to go on.
 
     def _message(self, message: reports.AssistantMessageData) -> Iterator[Event]:
         if message.content and not self._spoke:

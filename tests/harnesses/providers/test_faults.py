@@ -126,3 +126,16 @@ def test_a_redirect_is_not_followed(start_server, api, path):
     first.quirk = lambda _: Reply(body="", status=307, headers={"Location": f"{other.url}/{path}"})
 
     assert (ask("Hi").end.fault, other.received) == (Fault.REDIRECTED, [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        (stream(*words("Half"), delta("length")), Fault.TOKEN_LIMIT),
+        (Reply([delta("stop", reasoning_content="Hm."), *words("Half")]), Fault.CUT_STREAM),
+    ],
+)
+def test_a_stop_that_a_proxy_adds_hides_no_fault(openai, reply, fault):
+    run = ask(openai.script(reply))
+
+    assert (run.text, run.end.fault) == ("Half", fault)

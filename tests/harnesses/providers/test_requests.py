@@ -216,3 +216,10 @@ def test_each_form_of_azures_address_works(start_server, entered, called, header
     assert ask("Hi").text == "echo: Hi"
     assert server.received[0]["url"] == called
     assert server.received[0]["headers"][header].endswith("sk-of-the-site")
+
+
+def test_a_failed_tool_can_show_an_image(either):
+    run = ask(either.script(stream(call()), DONE), result=ToolResult(False, "Error.", [PICTURE]))
+
+    assert (run.end, run.notices) == (End(), [])
+    assert PICTURE.base64 in str(last_body(either))
