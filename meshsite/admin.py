@@ -1,34 +1,17 @@
+from django.apps import apps
 from django.contrib import admin
-from django.contrib.auth.admin import UserAdmin
-from django.db.models import QuerySet
-from django.http import HttpRequest
 
-from meshsite.models import ApiToken, User
-from nodes.catalogs import SITE
+from meshsite.accounts.admin import groups, invitations, records, users  # noqa: F401
+from meshsite.accounts.pages.signing_in import AdminLoginForm
 
+admin.site.login_form = AdminLoginForm
+admin.site.add_action(records.delete_and_audit, "delete_selected")
 
-@admin.register(User)
-class AccountAdmin(UserAdmin):  # type: ignore[type-arg]
-    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).exclude(username=SITE)
+if apps.is_installed("allauth"):  # Its tables stay empty, and a provider comes from the settings.
+    import allauth.account.admin
+    import allauth.socialaccount.admin  # noqa: F401
 
-    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
-        return ["username"] if obj else []  # It is the path of everything in their home.
-
-    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return False  # That would take all their content with it. Deactivate instead.
-
-
-@admin.register(ApiToken)
-class ApiTokenAdmin(admin.ModelAdmin[ApiToken]):
-    """Deleting a token revokes it."""
-
-    fields = ["user", "created_at"]
-    list_display = ["user", "created_at"]
-    list_select_related = ["user"]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
-        return False
+    for label in ("account", "socialaccount"):
+        admin.site.unregister(
+            filter(admin.site.is_registered, apps.get_app_config(label).get_models())
+        )

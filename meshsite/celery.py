@@ -6,7 +6,10 @@ from celery import Celery, signals
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "meshsite.settings")
 
-app = Celery("meshsite", include=["nodes.tasks", "harnesses.tasks", "threads.tasks"])
+app = Celery(
+    "meshsite",
+    include=["nodes.tasks", "harnesses.tasks", "threads.tasks", "meshsite.accounts.tasks"],
+)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.steps["worker"].add("threads.tasks:RunRounds")
 app.steps["worker"].add("harnesses.tasks:DiscoverAtStart")

@@ -10,7 +10,6 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from nodes import audit
 from nodes.errors import Conflict
 from nodes.live.changes import hint, user_group
 from nodes.operations import make_home, refuse_taken_name
@@ -20,7 +19,13 @@ from threads import composers
 class User(AbstractUser):
     """The user name is also the path of the user's home."""
 
+    # Since when others have changed the account without its user having looked.
+    news_since = models.DateTimeField(null=True, editable=False)
+    deactivations = models.IntegerField(default=0, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)  # Its data is being erased.
+
     token_id: int | None = None  # The token that this request came with.
+    changed_by: "User | None" = None  # Whom the audit log names for the next save.
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="username_in_any_case")]
@@ -44,6 +49,10 @@ class User(AbstractUser):
                 refuse_taken_name(self.username)
             except Conflict as taken:
                 raise ValidationError(str(taken)) from None
+
+    def get_session_auth_hash(self) -> str:
+        """A deactivation ends all logins, as a new password does."""
+        return f"{super().get_session_auth_hash()}{self.deactivations or ''}"
 
     @staticmethod
     def valid_tokens(among: set[int]) -> set[int]:
@@ -96,9 +105,33 @@ class AuditEntry(models.Model):
         default_permissions = ["view"]
 
 
-@receiver(audit.recorded)
-def keep_audit_entry(entry: dict[str, Any], **signal: Any) -> None:
-    AuditEntry.objects.create(**entry)
+class Invitation(models.Model):
+    """It is deleted when it is used."""
+
+    email = models.EmailField(blank=True)
+    groups = models.ManyToManyField(Group, related_name="+")
+    digest = models.CharField(max_length=64, unique=True)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
+class Identity(models.Model):
+    """Who a user is at a provider of single sign-on."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.TextField()
+    groups = models.ManyToManyField(Group, related_name="+")  # Those that the provider gave.
+
+    class Meta:
+        constraints = [models.UniqueConstraint("issuer", "subject", name="identity_once")]
+
+
+class Attempt(models.Model):
+    """One try that counts towards the limit named by `key`."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
 
 
 def check_open_pages(user: User) -> None:

@@ -1,6 +1,7 @@
 """Settings come from the environment. docs/running.md describes each variable."""
 
 import hashlib
+import ipaddress
 import logging
 import math
 import os
@@ -152,6 +153,7 @@ CELERY_BEAT_SCHEDULE = {
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
     "refresh MCP tools": {"task": "harnesses.refresh_mcp_tools", "schedule": crontab("*/15")},
+    "resume deletions": {"task": "accounts.resume_deletions", "schedule": crontab("*/10")},
     "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},
 }
 
@@ -234,6 +236,61 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "EXCEPTION_HANDLER": "nodes.api.base.error_response",
 }
+
+# Accounts
+
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+MESH_SIGNUP = text("MESH_SIGNUP").lower() or "closed"
+if MESH_SIGNUP not in ("closed", "sso", "open"):
+    raise ImproperlyConfigured("MESH_SIGNUP must be closed, sso or open.")
+try:
+    proxies = (text("MESH_TRUSTED_PROXIES") or "127.0.0.1, ::1").replace(",", " ").split()
+    MESH_TRUSTED_PROXIES = [ipaddress.ip_network(proxy, strict=False) for proxy in proxies]
+except ValueError:
+    raise ImproperlyConfigured("MESH_TRUSTED_PROXIES must list addresses or networks.") from None
+
+if MESH_SENDS_MAIL := bool(text("EMAIL_URL")):
+    try:
+        vars().update(environ.Env.email_url_config(text("EMAIL_URL")))
+    except (ImproperlyConfigured, ValueError):
+        raise ImproperlyConfigured(
+            "EMAIL_URL must look like smtp+tls://user:pass@host:587."
+        ) from None
+    usual_ports = {"smtp+ssl": 465, "smtp+tls": 587, "smtps": 587}
+    mail_server = urlsplit(text("EMAIL_URL"))
+    EMAIL_PORT = mail_server.port or usual_ports.get(mail_server.scheme, 25)
+    EMAIL_TIMEOUT = 10
+    DEFAULT_FROM_EMAIL = (
+        text("EMAIL_FROM") or f"meshthreads@{urlsplit(MESH_PUBLIC_URL).hostname or 'localhost'}"
+    )
+
+MESH_OIDC_ISSUER = address("MESH_OIDC_ISSUER").rstrip("/")
+MESH_OIDC_LABEL = MESH_OIDC_ISSUER and (text("MESH_OIDC_LABEL") or "SSO")
+MESH_OIDC_GROUPS_CLAIM = text("MESH_OIDC_GROUPS_CLAIM") or "groups"
+MESH_OIDC_REQUIRED_GROUP = text("MESH_OIDC_REQUIRED_GROUP")
+if MESH_OIDC_ISSUER:
+    if not text("MESH_OIDC_CLIENT_ID"):
+        raise ImproperlyConfigured("Single sign-on needs MESH_OIDC_CLIENT_ID as well.")
+    INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
+    INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    SOCIALACCOUNT_ADAPTER = "meshsite.accounts.sso.protocol.Adapter"
+    client = {
+        "provider_id": "sso",
+        "client_id": text("MESH_OIDC_CLIENT_ID"),
+        "secret": text("MESH_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": MESH_OIDC_ISSUER,
+            "scope": (text("MESH_OIDC_SCOPES") or "openid profile email").split(),
+            "oauth_pkce_enabled": True,
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "APPS": [client],
+            "provider_class": "meshsite.accounts.sso.protocol.Provider",
+        }
+    }
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("de", "Deutsch")]

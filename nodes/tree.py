@@ -69,9 +69,14 @@ def delete(user: User, path: str, version: int | None = None) -> None:
     operations.lock_partitions(path)
     node = _to_take_away(user, path)
     operations.refuse_stale(node, version)
+    put_in_bin(user, node)
+
+
+def put_in_bin(user: User, node: MeshNode) -> None:
+    """As `delete`, for a caller that has locked the partition and checked access."""
     folder = next(iter(access.node_at(paths.parent(node.path))), None)
     Binned.objects.create(node=node, came_from=node.path, folder=folder, deleted_by_id=user.pk)
-    _relocate(node, f"{paths.BIN}/{node.pk}", deleting=True)
+    relocate(node, f"{paths.BIN}/{node.pk}", deleting=True)
 
 
 def binned(user: User) -> QuerySet[Binned]:
@@ -104,16 +109,16 @@ def restore(user: User, node_id: int, to: str | None = None) -> MeshNode:
 
 
 def purge(user: User, node_id: int) -> None:
-    _purge(_entry(user, node_id))
+    purge_entry(_entry(user, node_id))
 
 
 def purge_expired() -> None:
     for entry in Binned.objects.filter(deleted_at__lt=timezone.now() - timedelta(days=BIN_DAYS)):
-        _purge(entry)
+        purge_entry(entry)
 
 
 @transaction.atomic
-def _purge(entry: Binned) -> None:
+def purge_entry(entry: Binned) -> None:
     if Binned.objects.filter(pk=entry.pk).delete()[0]:
         MeshNode.objects.filter(within(f"{paths.BIN}/{entry.pk}")).delete()
 
@@ -154,7 +159,7 @@ def _place(user: User, node: MeshNode, to: str, was_in: str) -> MeshNode:
         _refuse_to_reveal(node, paths.partition(to))
     operations.refuse_occupied(to)
     operations.make_folders(user, paths.parent(to))
-    _relocate(node, to, deleting=False)
+    relocate(node, to, deleting=False)
     return access.locked_node_at(to)[0]
 
 
@@ -165,7 +170,7 @@ def _refuse_to_reveal(node: MeshNode, partition: str) -> None:
         raise Conflict(_("It holds something private, which the owner of that home could read."))
 
 
-def _relocate(node: MeshNode, to: str, *, deleting: bool) -> None:
+def relocate(node: MeshNode, to: str, *, deleting: bool) -> None:
     subtree = MeshNode.objects.filter(within(node.path))
     # Documents before the apps' own nodes, since a tool locks what it changes before its thread.
     list(subtree.exclude(path__contains="/_").select_for_update().values_list("pk"))

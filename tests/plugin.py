@@ -12,6 +12,7 @@ from bench.rig.services import Postgres, Redis, postgres_program
 from bench.rig.site import MODES
 
 MODEL_CACHE = CACHE / "meshthreads-small-model"
+OIDC = CACHE / "meshthreads-oidc/node_modules/oidc-provider/lib/index.js"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
 # What a test can need: whether it is here, and how to get it.
 PROGRAMS = {
@@ -19,10 +20,11 @@ PROGRAMS = {
     "redis": (shutil.which("redis-server"), "apt-get install redis-server"),
     "chromium": (CHROMIUM, "apt-get install chromium"),
     "copilot": (COPILOT, "bin/copilot-runtime"),
+    "oidc": (OIDC.exists(), "bin/oidc-provider"),
     "model": (any(MODEL_CACHE.glob("*.gguf")), ".venv/bin/uv run tests/providers/small_model.py"),
 }
 CLUSTER = ("postgres", "redis")
-FOREIGN = ("OPENAI_", "ANTHROPIC_", "MESH_", "DATABASE_", "REDIS_", "CELERY_", "DJANGO_")
+FOREIGN = ("OPENAI_", "ANTHROPIC_", "MESH_", "DATABASE_", "REDIS_", "CELERY_", "DJANGO_", "EMAIL_")
 
 services = ExitStack()
 left_out = {}

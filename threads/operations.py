@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -284,6 +284,16 @@ def retry_for_staff(thread_id: int) -> bool:
 def lift_budgets() -> None:
     """After a change to the daily limits. The watchdog would do the same a few seconds later."""
     watchdog.lift_budgets()
+
+
+@transaction.atomic
+def halt_threads_of(user: User) -> None:
+    """End all of a user's rounds, whether they run, are due or wait. Parents come first."""
+    busy = Q(status__in=RUNNING) | Q(retry_at__isnull=False)
+    for thread in Thread.objects.select_for_update().filter(busy, asker=user.pk).order_by("pk"):
+        thread.refresh_from_db()  # Its parent may just have stopped it.
+        with editing(thread) as edit:
+            settling.halt(edit)
 
 
 def ready_to_leave(path: str, deleting: bool, **signal: object) -> None:

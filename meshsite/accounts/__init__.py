@@ -1,1 +1,1 @@
-"""Users, their API tokens, and the first admin."""
+"""Users: how they join, sign in and leave, their tokens, and the log of what changed."""

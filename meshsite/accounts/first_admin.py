@@ -9,6 +9,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import gettext as _
 
 from harnesses.providers.offers import offers
+from meshsite.accounts import joining
 from meshsite.models import User
 from nodes.errors import NotFound
 
@@ -32,5 +33,6 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
     form = FirstAdminForm(request.POST or None, instance=admin)
     if not form.is_valid():
         return render(request, "accounts/first_admin.html", {"form": form})
-    login(request, form.save())
+    joining.join(form.save(commit=False), None)
+    login(request, admin)
     return redirect("new-chat" if offers() else "provider")

@@ -19,6 +19,8 @@ from harnesses.providers.addresses import ENVIRONMENT_NAMES, PRESETS, Address, t
 from harnesses.providers.failures import Failure
 from harnesses.providers.offers import offers
 from harnesses.providers.pages.fields import AddressField, KeyField, problem
+from nodes import audit
+from nodes.pages.views import user_of
 
 
 class ProviderForm(forms.Form):
@@ -65,6 +67,7 @@ def provider_page(request: HttpRequest) -> HttpResponse:
     provider.is_default, provider.default_model = True, model
     provider.checked_at, provider.fault = timezone.now(), ""
     provider.save()
+    audit.record(user_of(request), "admin_changed", f"provider #{provider.pk}")
     return HttpResponse(headers={"HX-Redirect": redirect("new-chat").url})
 
 

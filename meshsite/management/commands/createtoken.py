@@ -29,7 +29,6 @@ class Command(BaseCommand):
         if admin:
             user.is_staff = user.is_superuser = True
             user.save()
-            audit.record(None, "rights_changed", "admin", user_id=user.pk)
         audit.record(None, "token_created", user_id=user.pk)
         self.stdout.write(tokens.issue(user, "createtoken"))
 

@@ -1,0 +1,1 @@
+"""Admin pages for users, groups, invitations, tokens and the audit log."""

@@ -1,0 +1,158 @@
+from dataclasses import replace
+from datetime import timedelta
+from io import BytesIO
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+from websockets.exceptions import ConnectionClosed
+
+from meshsite.accounts import deletion
+from meshsite.models import AuditEntry, User
+from nodes import operations, sharing, tree
+from nodes.catalogs import site_account
+from nodes.errors import Conflict
+from nodes.files import uploads
+from nodes.models import Blob, MeshNode, Version
+from tests.clients import Api, Chat
+from tests.meshsite.people import Person
+from tests.providers.scripted import Reply
+from tests.threads.tools.steps import calling, children, waiting
+from threads import operations as threads
+from threads.inputs import FirstMessage
+
+
+def leave(api):
+    return Person(api.url, api).submit("/account/delete", name=api.name)
+
+
+def token_for(site, api, *options):
+    token = site.manage("createtoken", api.name, *options).stdout.split()[-1]
+    return Api(site.url, replace(api.account, token=token))
+
+
+def test_deactivating_ends_sockets_streams_tokens_and_rounds_for_good(site, api, admin, provider):
+    prompt, _gate = provider.pauses("Working")
+    parent = api.start(calling("delegate_to_agent", agent="Assistant", task=prompt))
+    waiting(parent, "sub_threads")
+    child = children(parent)[0].streamed("Working").submit("Queued")
+    waiting(asking := api.start(calling("delete", path=api.write(f"{api.name}/Plan"))))
+    limit = Reply(
+        body={"error": {"message": "Slow down"}}, status=429, headers={"Retry-After": "900"}
+    )
+    parked = api.ask(provider.script(limit))
+
+    with api.socket() as socket, parent.events() as events:
+        next(events)
+        admin.act("deactivate", api.name)
+        list(events)
+        with pytest.raises(ConnectionClosed) as closed:
+            while True:
+                socket.recv(30)
+    assert closed.value.rcvd.code == 4401
+
+    admin.change(api.name, is_active="on")
+    assert api.get("/threads").status_code == 401
+    assert Person(api.url, api).name is None
+    with token_for(site, api) as back:
+        for chat in (parent, child, asking, parked):
+            thread = Chat(back, chat.path).thread
+            assert (thread["status"], thread["pending"]) == ("cancelled", [])
+
+
+def test_deleting_takes_what_was_theirs_and_leaves_what_was_shared(
+    site, api, stranger, space, admin, provider
+):
+    api.share(space, stranger, "editor")
+    kept, own = api.write(f"{space}/Plan", "Stays"), api.write(f"{api.name}/Open/Diary")
+    api.put(f"/nodes/{(alone := f'Alone {api.name}')}", json={"node_type": "Space"})
+    api.share(f"{api.name}/Open", stranger, "editor")
+    stranger.share(theirs := stranger.write(f"{stranger.name}/Notes"), api)
+    visit = stranger.ask("A guest", namespace=f"{api.name}/Open")
+    prompt, _gate = provider.pauses("Working")
+    running = api.start(prompt, namespace=space).streamed("Working")
+    person = Person(api.url, api)
+
+    assert f"{stranger.name} becomes its admin" in person.get("/account/delete").text
+    assert "not your user name" in person.submit("/account/delete", name="me").text
+    assert "are deleted" in leave(api).text
+
+    assert api.get("/threads").status_code == 401
+    assert stranger.get(f"/nodes/{kept}").json()["content"] == {"text": "Stays"}
+    assert stranger.get(f"/nodes/{kept}/-/versions").status_code == 200
+    assert not any(map(stranger.can_read, [running.path, own, visit.path]))
+    [moved] = stranger.get("/threads").json()["results"]
+    assert Chat(stranger, moved["path"]).texts == ["A guest", "echo: A guest"]
+    stranger.share(space, "*", "viewer", denied=False)
+    assert "You became admin" in stranger.page("/account").text
+    assert stranger.put(f"/nodes/{alone}", json={"node_type": "Space"}).status_code == 201
+    with token_for(site, api, "--create-user") as namesake:
+        assert not any(map(namesake.can_read, [own, theirs, running.path]))
+        assert namesake.get("/threads").json()["results"] == []
+    assert api.name not in admin.audit_log(action="account_deleted")
+
+
+def test_an_admin_deletes_a_deactivated_account_after_a_question(api, stranger, space, admin):
+    api.share(space, stranger)
+    admin.act("deactivate", api.name)
+
+    assert "Delete for good?" in admin.act("delete_accounts", api.name).text
+    admin.act("delete_accounts", api.name, confirmed="yes")
+
+    assert stranger.write(f"{space}/Mine now")
+    assert "0 results" in admin.get("/admin/meshsite/user/", params={"q": api.name}).text
+    assert admin.act("delete_accounts", admin.name, confirmed="yes").status_code == 400
+
+
+def test_the_last_admin_stays(alice):
+    root = User.objects.create_superuser("root")
+    with pytest.raises(Conflict, match="last admin"):
+        deletion.delete_account(root, root)
+    for field in ("is_active", "is_staff", "is_superuser"):
+        root.refresh_from_db()
+        setattr(root, field, False)
+        with pytest.raises(Conflict, match="last admin"):
+            root.save()
+
+    User.objects.create_superuser("second")
+    deletion.delete_account(alice, User.objects.get(username="root"))
+    assert not User.objects.filter(username="root").exists()
+
+
+def test_a_space_whose_members_are_deactivated_stays_and_admins_are_told(alice):
+    root, away = User.objects.create_superuser("root"), User.objects.create_user("away")
+    space = operations.create(alice, "Team", operations.NodeFields(node_type="Space"))
+    sharing.grant(alice, "Team", "away", sharing.Share(role="viewer"))
+    User.objects.filter(pk=away.pk).update(is_active=False)
+
+    deletion.delete_account(alice, alice)
+
+    told = AuditEntry.objects.get(action="left_without_admin")
+    assert (told.user, told.node_id) == (root, space.pk)
+    assert MeshNode.objects.get(pk=space.pk).owner.username == "_site"
+
+
+def test_an_interrupted_deletion_is_finished_and_leaves_no_row(alice, monkeypatch):
+    def rows():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM nodes_search")
+            counts = [model.objects.count() for model in (MeshNode, Version, Blob, User)]
+            return [*counts, *cursor.fetchone()]
+
+    site_account()
+    before, bob = rows(), User.objects.create_user("bob")
+    for name in ("Kept", "Binned"):
+        uploads.put(bob, f"bob/Files/{name}.txt", BytesIO(name.encode()))
+    tree.delete(bob, "bob/Files/Binned.txt")
+    operations.create(bob, "Solo", operations.NodeFields(node_type="Space"))
+    threads.start_thread(bob, FirstMessage(text="Secret", namespace="Solo"))
+    threads.update_composer(bob, "Solo/_Thread/bob/ThreadComposer", {"text": "A draft"})
+    with monkeypatch.context() as patched:
+        patched.setattr(deletion, "_empty_bin", lambda user: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            deletion.delete_account(bob, bob)
+
+    User.objects.filter(pk=bob.pk).update(deleted_at=timezone.now() - timedelta(hours=1))
+    deletion.resume()
+
+    assert rows() == before
