@@ -25,10 +25,11 @@ async function markSeen() {
 // All tabs hear of it. The first to claim it deals with it, and a visible one is first.
 async function announce({ dataset, href, pathname, children: [title, preview] }) {
   if (window.Notification?.permission !== "granted") return;
-  if (document.hidden) await pause(HEAD_START_MS);
+  const away = document.hidden;
+  if (away) await pause(HEAD_START_MS);
   const tag = `notification ${dataset.id}`;
   navigator.locks.request(tag, { ifAvailable: true }, async (lock) => {
-    if (lock && document.hidden && !seen.has(pathname)) {
+    if (lock && away && document.hidden && !seen.has(pathname)) {
       const worker = await navigator.serviceWorker.ready;
       const { href: icon } = document.querySelector("[rel=apple-touch-icon]");
       worker.showNotification(title.textContent, { body: preview.textContent, data: href, icon, tag });

@@ -67,9 +67,11 @@ def test_the_gap_closes_from_both_sides(long_chat, open_tab):
     tab.page.locator("#message-m1833").scroll_into_view_if_needed()
     expect(gap).to_contain_text("64 messages in between")
     expect(tab.page.locator("#message-m1833")).to_be_in_viewport()
-    tab.button("Show earlier messages", gap).dispatch_event("click")
+    tab.button("Go to the end").click()
+    tab.button("Show earlier messages", gap).click()
     expect(gap).to_contain_text("14 messages in between")
-    tab.button("Show later messages").dispatch_event("click")
+    expect(tab.page.locator("#message-m1950")).to_be_in_viewport()
+    tab.button("Show later messages").click()
 
     expect(gap).to_have_count(0)
     assert numbers(tab) == [*range(numbers(tab)[0], 2000)]
