@@ -15,7 +15,7 @@ MESSAGE = "ThreadMessage"
 
 def shown(user: User, query: Query, hits: list[Hit]) -> list[Json]:
     """A message goes by its chat's name, and opens there with the words marked."""
-    chats = {paths.parent(node.path) for node, _ in hits if node.node_type == MESSAGE}
+    chats = {paths.parent(hit.node.path) for hit in hits if hit.node.node_type == MESSAGE}
     readable = MeshNode.objects.filter(access.readable(user), path__in=chats)
     names = dict(readable.values_list("path", "name"))
     marked = " ".join(phrase.written for phrase in query.wanted)
@@ -30,7 +30,7 @@ def shown(user: User, query: Query, hits: list[Hit]) -> list[Json]:
         url = reverse("node", args=[node.path])
         return fields | {"name": node.name, "url": url, "path": node.path}
 
-    return [row(*hit) for hit in hits]
+    return [row(hit.node, hit.snippet) for hit in hits]
 
 
 def message_url(path: str, marked: str = "") -> str:
