@@ -37,7 +37,7 @@ def numbers(tab):
 def palette(tab, typed=""):
     tab.page.keyboard.press("Control+k")
     tab.page.keyboard.type(typed)
-    return tab.page.get_by_role("option")
+    return tab.page.locator("#palette").get_by_role("option")
 
 
 def test_search_lands_on_a_message_far_back_with_a_way_to_the_end(long_chat, open_tab):
@@ -118,7 +118,7 @@ def test_the_palette_finds_chats_documents_and_messages_by_keyboard(api, tab):
     for group, count in (("Chats", 1), ("Documents", 1), ("Messages", 2)):
         expect(tab.page.get_by_role("group", name=group).get_by_role("option")).to_have_count(count)
     tab.is_accessible().page.keyboard.press("ArrowDown")
-    selected = tab.page.get_by_role("combobox").get_attribute("aria-activedescendant")
+    selected = tab.page.locator("#palette input").get_attribute("aria-activedescendant")
     expect(tab.page.locator(f"#{selected}")).to_contain_text("Trees")
     tab.page.keyboard.press("Escape")
     expect(tab.composer).to_be_focused()
