@@ -1,2 +1,3 @@
 import harnesses.outside.admin
-import harnesses.providers.pages.admin  # noqa: F401  They register themselves.
+import harnesses.providers.pages.admin
+import harnesses.providers.pages.terms  # noqa: F401  They register themselves.

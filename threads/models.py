@@ -3,6 +3,7 @@ from functools import cached_property
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from nodes.models import MeshNode
 from threads.usage.models import Budget as Budget
@@ -302,3 +303,6 @@ class Worker(models.Model):
 
     id = models.CharField(max_length=32, primary_key=True)
     alive_until = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = _("Live view")  # Its entry in the admin.

@@ -249,7 +249,8 @@ class Round:
 
     async def _store(self, write: Callable[..., T], *what: object) -> T:
         """Under the lease, with the cell's usage and the ledger's in the same transaction."""
-        return await runtime.write(self._meter.book_with, write, *self.lease, *what, self._usage)
+        work = partial(write, *self.lease, *what, self._usage)
+        return await runtime.write(self._meter.book_with, work)
 
     def _over_budget(self) -> End | None:
         with translation.override(self.claim.cell.language):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from django.conf import settings
 from django.db import transaction
@@ -51,7 +52,7 @@ async def give(answer: Cell, model: str | None) -> None:
             text, end = await ask(meter.run(task), LONGEST + 10, note)
         title = " ".join(storable(text).strip("\"'“”„«»*#`. ").split())
         if title and len(title) <= LONGEST and "\n" not in text and not end.fault:
-            await runtime.write(meter.book_with, _store, answer, title)
+            await runtime.write(meter.book_with, partial(_store, answer, title))
     except Exception as error:
         log.warning("Thread %d got no title: %s", answer.thread_id, type(error).__name__)
     await meter.book()

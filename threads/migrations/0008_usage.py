@@ -15,6 +15,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterModelOptions(name="worker", options={"verbose_name_plural": "Live view"}),
         migrations.CreateModel(
             name="Budget",
             fields=[

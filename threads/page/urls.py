@@ -1,6 +1,7 @@
 from django.urls import path, re_path
 
 from threads.page import beside, completions, excerpts, palette, settings, sidebar, views
+from threads.usage.pages import own_usage
 
 CHAT = "chat/<node:path>"
 
@@ -17,6 +18,7 @@ urlpatterns = [
     path("settings", settings.settings, name="settings"),
     path("completions/skills", completions.skills, name="complete-skills"),
     path("completions/mentions", completions.mentions, name="complete-mentions"),
+    path("account/usage", own_usage, name="own-usage"),
     path("palette", palette.palette, name="palette"),
     path("beside", beside.beside, name="beside"),
     path(f"{CHAT}/-/between/<int:after>/<int:before>", excerpts.between, name="messages-between"),

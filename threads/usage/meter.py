@@ -8,7 +8,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from decimal import Decimal
 from threading import Lock
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from django.db import transaction
 from django.utils import timezone
@@ -34,7 +34,6 @@ from nodes.live import runtime
 from threads.usage import ledger
 from threads.usage.models import NANO, TOKENS
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 BYTES_A_TOKEN = 4
@@ -100,13 +99,13 @@ class Meter:
         finally:
             close(whole=False)
 
-    def book_with(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def book_with(self, work: Callable[[], T]) -> T:
         """Do `work`, and book in the same transaction.
 
         Entries are given up before the commit. If its outcome is unknown, none is booked twice.
         """
         with transaction.atomic():
-            done = work(*args, **kwargs)
+            done = work()
             with self._lock:
                 entries, self._unbooked = self._unbooked, []
             try:

@@ -72,9 +72,10 @@ def test_a_sub_thread_that_waits_for_the_limit_keeps_its_parent_parked(alice):
 
     Budget.objects.all().delete()
     watchdog.patrol()
-    answer("Found.")
+    answer("Found.", Usage("m", 20, 1))
     delegation.collect()
-    answer("Done.")
+    answer("Done.", Usage("m", 3, 1))
+    assert Spending.objects.get().input_tokens == 123
     assert messages(thread)[-1]["status"] == "completed"
 
 

@@ -10,6 +10,7 @@ from harnesses.contract import (
     Retract,
     Step,
     Tariff,
+    Text,
     ToolCall,
     Usage,
 )
@@ -23,9 +24,12 @@ from tests.threads.engine.inside import (
     on_loop,
     run,
     start,
+    submit,
 )
 from threads import operations
 from threads.engine import titles
+from threads.engine.executor import Round
+from threads.engine.ticks import Ticker
 from threads.usage import ledger
 from threads.usage.models import NANO, Spending
 
@@ -126,6 +130,25 @@ def test_a_refused_request_costs_nothing(alice):
     answer(DEAR, Usage("large"), End(Fault.BAD_KEY))
 
     assert booked() == []
+
+
+def test_a_summary_counts(alice, monkeypatch):
+    thread = start(alice, "one")
+    answer("Done.", Usage("m", 7, 2))
+    submit(thread, "two")
+    replies = iter([[End(Fault.CONTEXT_TOO_LONG)], [Text("In short."), Usage("m", 30, 3), End()]])
+
+    async def forgetful(task):
+        for event in next(replies):
+            yield event
+
+    async def whole_round(claimed):
+        await Round(claimed, Ticker()).run()
+
+    monkeypatch.setattr(DEFAULT, "run", forgetful)
+    on_loop(whole_round(claim()))
+
+    assert booked() == [(2, 37, 5, 0)]
 
 
 def test_a_title_counts(alice, monkeypatch):
