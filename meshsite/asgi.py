@@ -1,8 +1,14 @@
+from functools import partialmethod
+
 from channels.routing import ProtocolTypeRouter, URLRouter
+from daphne.http_protocol import WebRequest
 from django.core.asgi import get_asgi_application
 from django.urls import get_resolver, path
 
 from meshsite.backpressure import with_backpressure
+
+# Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
+WebRequest.__init__ = partialmethod(WebRequest.__init__, parsePOSTFormSubmission=False)
 
 pages = get_asgi_application()
 get_resolver().check()  # Imports the views now, and not on the first request.

@@ -32,6 +32,7 @@ from nodes.patches import Json
 Row = TypeVar("Row", bound=Model)
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 500
+MAX_WAIT = 3600  # Seconds.
 KEEP_ALIVE = ":\n\n"  # Keeps proxies from closing a quiet stream.
 
 

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from nodes import operations
 from nodes.api.base import DEFAULT_LIMIT, MAX_LIMIT, Endpoint
+from nodes.api.docs import Hit, Selection, doc
 from nodes.errors import BadInput
 from nodes.models import MeshNode
 from nodes.patches import Json
@@ -43,6 +44,7 @@ class QueryEndpoint(Endpoint):
 
 
 class Search(QueryEndpoint):
+    @doc("Search", list[Hit | Selection], reads="q")
     def get(self, request: Request) -> Response:
         query = self.query
 

@@ -40,7 +40,7 @@ def agent_named(user: User, model: str) -> finding.Found:
     try:
         return finding.agent(user, model, user.username)
     except NotFound as error:
-        raise NoSuchModel(f"{error} {_('/v1/models lists the agents.')}") from None
+        raise NoSuchModel(" ".join([str(error), _("/v1/models lists the agents.")])) from None
 
 
 def prepare(user: User, request: Completion, body: Json, http: Request) -> Callable[[], Cell]:
