@@ -20,7 +20,7 @@ _KNOWN: dict[str, tuple[int, str]] = {
     Fault.FILTERED: (400, "content_filter"),
     Fault.RATE_LIMIT: (429, "rate_limit_exceeded"),
     Fault.DAILY_LIMIT: (429, "rate_limit_exceeded"),
-    Fault.BUDGET: (429, "insufficient_quota"),
+    Fault.BUDGET: (429, "rate_limit_exceeded"),
     Fault.MODEL_BARRED: (403, "model_not_allowed"),
 }
 
