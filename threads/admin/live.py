@@ -60,7 +60,9 @@ def _state() -> Json:
     refused = Thread.objects.filter(retry_at__isnull=False).values("pk")
     parked = Thread.objects.filter(pk__in=waiting.union(refused))  # An OR would use no index.
     lately = timezone.now() - timedelta(days=FAILED_DAYS)
-    failed = Thread.objects.filter(failed_at__gte=lately, retry_at=None, status=Status.IDLE)
+    failed = Thread.objects.filter(failed_at__gte=lately, retry_at=None)
+    # Asked for the idle ones, SQLite would go by the status index, through nearly all threads.
+    failed = failed.exclude(status__in=[*RUNNING, Status.CANCELLED, Status.DONE])
     held = dict(running.values_list("worker").annotate(Count("pk")))
     workers = Worker.objects.annotate(alive=Q(alive_until__gt=Now())).order_by("pk").values()
     return {
