@@ -19,7 +19,11 @@ def with_backpressure(application: Application) -> Application:
         transport = send.args[0].transport
         socket = getattr(transport, "transport", transport)  # Under TLS it is wrapped.
 
+        begun = False
+
         async def send_when_drained(message: Any) -> None:
+            nonlocal begun
+            begun |= message["type"] == "http.response.start"
             waited = 0.0
             while getattr(socket, "producerPaused", False) and socket.connected:
                 if waited > PATIENCE_SECONDS:
@@ -31,6 +35,11 @@ def with_backpressure(application: Application) -> Application:
             with suppress(Disconnected):  # The client has said goodbye, and the app hears next.
                 await send(message)
 
-        await application(scope, receive, send_when_drained)
+        try:
+            await application(scope, receive, send_when_drained)
+        except Exception:
+            if begun:  # Daphne would leave a download that has failed open for ever.
+                socket.abortConnection()
+            raise
 
     return bounded

@@ -149,6 +149,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
 CELERY_BEAT_SCHEDULE = {
     "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
+    "tend imports": {"task": "threads.tend_imports", "schedule": 5, "options": {"expires": 30}},
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},

@@ -8,6 +8,7 @@ from threads.mcp_server.views import Mcp
 admin.site.site_header = admin.site.site_title = "MeshThreads"
 
 urlpatterns = [
+    path("", include("threads.transfer.urls")),
     path("", include("threads.page.urls")),
     path("", include("threads.agents.urls")),
     path("", include("nodes.pages.urls")),

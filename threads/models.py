@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from nodes.models import MeshNode
+from threads.transfer.models import Import as Import
 from threads.usage.models import Budget as Budget
 from threads.usage.models import Spending as Spending
 

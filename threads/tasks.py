@@ -7,6 +7,7 @@ from celery.apps import worker as command
 
 from threads.engine import wakeups, watchdog
 from threads.engine.worker import RoundWorker
+from threads.transfer import jobs
 
 
 @shared_task(name="threads.wake")
@@ -18,6 +19,11 @@ def wake() -> None:
 @shared_task(name="threads.patrol")
 def patrol() -> None:
     watchdog.patrol()
+
+
+@shared_task(name="threads.tend_imports")
+def tend_imports() -> None:
+    jobs.tend()
 
 
 class RunRounds(bootsteps.StartStopStep):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import random
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -58,7 +58,7 @@ class Client:
             rows += page["results"]
         return rows
 
-    async def follow(self, path: str) -> AsyncIterator[Json]:
+    async def follow(self, path: str) -> AsyncGenerator[Json, None]:
         """The thread as a viewer holds it, after each event of its stream."""
         document: Json = {}
         while True:

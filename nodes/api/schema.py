@@ -32,6 +32,10 @@ PARAMETERS: dict[str, tuple[Any, Json, str]] = {
     "cursor": ("query", _TEXT, "Where the page begins. Follow “next”, which has it."),
     "wait": ("query", _ID | {"maximum": MAX_WAIT}, "Seconds to wait for the answer."),
     "encoding": ("query", _TEXT, "A text file’s encoding, where guessing it goes wrong."),
+    "name": ("query", _TEXT, "The file’s name, for the report."),
+    "size": ("query", _ID, "The file’s bytes in all, if more follow this body."),
+    "offset": ("query", _ID, "Where in the file this body begins."),
+    "form": ("path", _TEXT | {"enum": ["md", "json"]}, "Markdown, or JSON that can be imported."),
     "If-Match": ("header", _TEXT, "The ETag of the version that this change builds on."),
     "Last-Event-ID": ("header", _TEXT, "The id of the last event that you have applied."),
 }

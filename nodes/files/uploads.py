@@ -36,7 +36,7 @@ class Source(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-class _Upload(NamedTuple):
+class Upload(NamedTuple):
     node_type: str
     content: Json
     blob: Blob | None = None
@@ -53,7 +53,7 @@ def put(
     """Create or replace the file at `path`. Returns it, and whether it is new."""
     path = paths.checked(path)
     _replaceable(user, path, version)  # Now too, so that a refusal need not wait for the reading.
-    with _read(source, paths.last(path), encoding) as upload, transaction.atomic():
+    with read(source, paths.last(path), encoding) as upload, transaction.atomic():
         operations.lock_partitions(path)
         old = _replaceable(user, path, version)
         if old and upload.blob and old.content | {"blob": upload.blob.key} == upload.content:
@@ -64,7 +64,7 @@ def put(
 def add(user: User, folder: str, name: str, source: Source) -> MeshNode:
     """Put a file into `folder`, under another name if its own is taken."""
     access.find(access.node_at, user, folder, Role.EDITOR)
-    with _read(source, name) as upload, transaction.atomic():
+    with read(source, name) as upload, transaction.atomic():
         operations.lock_partitions(folder)
         return _create(user, folder, name, upload)
 
@@ -72,7 +72,7 @@ def add(user: User, folder: str, name: str, source: Source) -> MeshNode:
 def attach(user: User, name: str, source: Source) -> MeshNode:
     """Keep a file for a message. Like a chat, it stays private when the home is shared."""
     folder = f"{user.username}/{ATTACHMENTS}"
-    with _read(source, name) as upload, transaction.atomic():
+    with read(source, name) as upload, transaction.atomic():
         operations.lock_partitions(folder)
         if not access.node_at(folder):
             sharing.close(operations.create(user, folder, NodeFields(node_type=FOLDER)), user)
@@ -105,7 +105,7 @@ def _replaceable(user: User, path: str, version: int | None) -> MeshNode | None:
     return node
 
 
-def _create(user: User, folder: str, name: str, upload: _Upload) -> MeshNode:
+def _create(user: User, folder: str, name: str, upload: Upload) -> MeshNode:
     stem, suffix = PurePosixPath(name).stem, PurePosixPath(name).suffix
     for number in count(1):
         free = name if number == 1 else f"{stem} ({number}){suffix}"
@@ -117,7 +117,7 @@ def _create(user: User, folder: str, name: str, upload: _Upload) -> MeshNode:
 
 
 @contextmanager
-def _read(source: Source, name: str, encoding: str = "") -> Iterator[_Upload]:
+def read(source: Source, name: str, encoding: str = "") -> Iterator[Upload]:
     connections.close_all()  # Waiting and reading must not keep one from the pool.
     if not _turns.acquire(timeout=PATIENCE_SECONDS):
         raise TooMany(_("Too many files are being read. Try again in a moment."))
@@ -131,12 +131,12 @@ def _read(source: Source, name: str, encoding: str = "") -> Iterator[_Upload]:
         _turns.release()
 
 
-def _upload(data: bytes, name: str, encoding: str) -> _Upload:
+def _upload(data: bytes, name: str, encoding: str) -> Upload:
     reading = extraction.read(data, name, encoding)
     text = storable(reading.text)
     editable = reading.media_type == "text/markdown" and len(data) <= MAX_DOCUMENT_BYTES
     if editable and text.encode() == data:  # Its download will still be these bytes.
-        return _Upload(DOCUMENT, {"text": text})
+        return Upload(DOCUMENT, {"text": text})
     content: Json = {
         "text": text,
         "media_type": reading.media_type,
@@ -153,4 +153,4 @@ def _upload(data: bytes, name: str, encoding: str) -> _Upload:
         picture=b64decode(reading.picture),
         data=data,
     )
-    return _Upload(FILE, content, blob)
+    return Upload(FILE, content, blob)

@@ -1,9 +1,9 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from django.db import connection
 
@@ -12,6 +12,7 @@ from nodes.search import words
 
 MAX_VOCABULARY = 1_000_000  # Bytes of distinct words. A tsvector holds just over that.
 
+_AT_ONCE = 2000
 _PUT = (
     "INSERT INTO nodes_search (node_id, name, words) VALUES {}"
     " ON CONFLICT (node_id) DO UPDATE SET name = excluded.name, words = excluded.words"
@@ -36,11 +37,16 @@ def put(node: MeshNode, text: str) -> None:
 
 def put_all(texts: Mapping[MeshNode, str]) -> None:
     """As `put`, for a few nodes in one statement."""
-    values: list[int | str] = []
-    for node, text in texts.items():
-        values += [node.pk, *entry(node.name, text).values()]
+    put_entries([(node.pk, entry(node.name, text)) for node, text in texts.items()])
+
+
+def put_entries(entries: Sequence[tuple[int, Mapping[str, str]]]) -> None:
+    """Many to a statement, since FTS5 writes a segment for each."""
     with connection.cursor() as cursor:
-        cursor.execute(_PUT.format(", ".join(["(%s, %s, %s)"] * len(texts))), values)
+        for start in range(0, len(entries), _AT_ONCE):
+            some = entries[start : start + _AT_ONCE]
+            values = [value for pk, each in some for value in (pk, each["name"], each["words"])]
+            cursor.execute(_PUT.format(", ".join(["(%s, %s, %s)"] * len(some))), values)
 
 
 def entry(name: str, text: str) -> dict[str, str]:
@@ -58,8 +64,9 @@ def compact() -> None:
 
 
 def _words_of(text: str) -> str:
-    """By line, since no other thread runs during a call of a regular expression."""
-    return " ".join(_bounded([word for line in text.split("\n") for word in words.split(line)]))
+    """A long text by line, since no other thread runs during a call of a regular expression."""
+    lines = text.split("\n") if len(text) > 20_000 else [text]
+    return " ".join(_bounded([*chain.from_iterable(map(words.split, lines))]))
 
 
 def _bounded(every: list[str]) -> list[str]:

@@ -9,7 +9,9 @@ UNSPACED = (
     "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
 LETTER = rf"[^\W_{UNSPACED}]"
-_WORD = re.compile(rf"{LETTER}{{1,64}}|[{UNSPACED}]")
+LONGEST = 64
+_WORD = re.compile(rf"{LETTER}{{1,{LONGEST}}}|[{UNSPACED}]")
+_SPACED = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 # Accents, Hebrew and Arabic vowel marks, and the soft hyphen.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad]")
 _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
@@ -26,7 +28,11 @@ def fold(text: str) -> str:
 
 
 def split(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    if (folded := fold(text)).isascii():  # The same, in a third of the time.
+        found = folded.encode().translate(_SPACED).decode().split()
+        if max(map(len, found), default=0) <= LONGEST:
+            return found
+    return _WORD.findall(folded)
 
 
 def strings(value: object) -> str:

@@ -21,6 +21,14 @@ def consistent() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
+def write_in_bulk() -> None:
+    """For a connection whose latest commits can be made again if a power cut takes them."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            for setting in ("synchronous=NORMAL", "cache_size=-32000", "wal_autocheckpoint=8000"):
+                cursor.execute(f"PRAGMA {setting}")
+
+
 def for_update() -> str:
     """The clause that locks selected rows. A SQLite transaction holds them all already."""
     return connection.ops.for_update_sql() if connection.features.has_select_for_update else ""

@@ -26,7 +26,7 @@ def new_thread(
         nodes.lock_partitions(about)
     place = _place(user, about)
     thread = Thread(
-        path=f"{place}/_Thread/{_slug(title)}-{secrets.token_hex(2 + attempt)}",
+        path=f"{place}/_Thread/{slug(title)}-{secrets.token_hex(2 + attempt)}",
         name=name or title,
         named=bool(name),
         node_type=Thread.NODE_TYPE,
@@ -49,7 +49,7 @@ def new_thread(
 def new_sub_thread(parent: Thread, answer: Cell, title: str, call_id: int) -> Thread:
     """It lies under the answer that starts it, and so has the same readers."""
     thread = Thread(
-        path=f"{answer.path}/{_slug(title)}-{call_id:04x}",
+        path=f"{answer.path}/{slug(title)}-{call_id:04x}",
         name=title,
         node_type=Thread.NODE_TYPE,
         content=parent.content,
@@ -79,5 +79,5 @@ def _place(user: User, about: str) -> str:
     return user.username
 
 
-def _slug(title: str) -> str:
+def slug(title: str) -> str:
     return slugify(title, allow_unicode=True)[:40].strip("-_") or "chat"

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 wake_local_worker: Callable[[], None] | None = None
 
 _sender = ThreadPoolExecutor(1, "wake")  # So that no request waits for the broker.
-_unsent: Future[None] | None = None
+_unsent: dict[str, Future[None]] = {}
 
 
 def work_is_due() -> None:
@@ -25,9 +25,13 @@ def work_is_due() -> None:
 
 
 def wake_any_worker() -> None:
-    global _unsent
-    if _unsent is None or _unsent.running() or _unsent.done():  # One that waits serves for all.
-        _unsent = _sender.submit(_send)
+    send("threads.wake")
+
+
+def send(task: str) -> None:
+    last = _unsent.get(task)
+    if last is None or last.running() or last.done():  # One that waits serves for all.
+        _unsent[task] = _sender.submit(_send, task)
 
 
 def tell_round(thread: Thread, order: Literal["stop", "abandon"]) -> None:
@@ -39,8 +43,8 @@ def worker_group(worker_id: str) -> str:
     return f"worker.{worker_id}"
 
 
-def _send() -> None:
+def _send(task: str) -> None:
     try:
-        current_app.send_task("threads.wake", retry=False)
+        current_app.send_task(task, retry=False)
     except Exception as error:
         log.warning("Could not wake a worker; the next sweep will find the work: %r", error)

@@ -1,4 +1,4 @@
-// Renames, pins, finishes and deletes a chat, from its row's menu or from the header.
+// Renames, pins, finishes, exports and deletes a chat, from its row's menu or from the header.
 
 import { show } from "./sidebar.js";
 import { isOpen } from "./unread.js";
@@ -40,6 +40,10 @@ export async function press(button) {
   const name = (link || document.querySelector("#header h1")).textContent;
   if (button.dataset.sets) {
     if (await change(url, JSON.parse(button.dataset.sets), menu)) menu.hidePopover();
+  } else if (button.dataset.exports) {
+    const href = `${url}/-/export.${button.dataset.exports}`;
+    Object.assign(document.createElement("a"), { href, download: "" }).click();
+    menu.hidePopover();
   } else if ("rename" in button.dataset) {
     const input = document.querySelector("#rename input");
     input.value = name;

@@ -1,0 +1,1 @@
+"""From an export's bytes to threads, documents and a report."""

@@ -1,0 +1,1 @@
+"""A thread or a whole account, as a download."""
