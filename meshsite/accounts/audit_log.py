@@ -45,8 +45,8 @@ def keep(entry: dict[str, Any], **signal: Any) -> None:
     if not kept.user_id or kept.action not in PERSONAL or kept.action == "account_created":
         return
     concerned, by_another = User.objects.filter(pk=kept.user_id), kept.actor_id != kept.user_id
-    if by_another:
-        concerned.filter(news_since=None).update(news_since=kept.at)
+    if by_another:  # To someone who has yet to sign in, nothing is a change.
+        concerned.filter(news_since=None, last_login__isnull=False).update(news_since=kept.at)
     if by_another or kept.action not in _ROUTINE:
         advice = _("Your account page says who did that. If it is a surprise, tell your admin.")
         for (address,) in concerned.values_list("email"):

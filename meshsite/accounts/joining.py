@@ -67,4 +67,3 @@ def accept(user: User, invitation: Invitation) -> None:
     if not open_invitations().filter(pk=invitation.pk).delete()[1].get(Invitation._meta.label):
         raise dead_link()
     changes.set_groups(invitation.invited_by, user, groups)
-    User.objects.filter(pk=user.pk).update(news_since=None)  # Nothing has changed for them yet.

@@ -7,6 +7,8 @@ from django.contrib.auth.admin import GroupAdmin
 from django.contrib.auth.models import Group
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from meshsite.accounts import changes
 from meshsite.accounts.admin import rights
@@ -19,14 +21,20 @@ from nodes.models import Subgroup
 admin.site.unregister(Group)
 
 
+class Chooser(FilteredSelectMultiple):
+    def render(self, *args: Any, **kwargs: Any) -> SafeString:
+        """In an element of its own, since its script puts the two lists first in its parent."""
+        return format_html("<div>{}</div>", super().render(*args, **kwargs))
+
+
 class GroupForm(forms.ModelForm[Group]):
     members = forms.ModelMultipleChoiceField(
-        User.objects.none(), required=False, widget=FilteredSelectMultiple("users", False)
+        User.objects.none(), required=False, widget=Chooser("users", False)
     )
     subgroups = forms.ModelMultipleChoiceField(
         Group.objects.none(),
         required=False,
-        widget=FilteredSelectMultiple("groups", False),
+        widget=Chooser("groups", False),
         help_text="Their members get what is shared with this group, but not its permissions.",
     )
     request: HttpRequest

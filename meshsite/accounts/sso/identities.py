@@ -45,8 +45,6 @@ def account_for(claims: Claims, invitation: Invitation | None, connecting: User 
     if not user.has_usable_password() and (email := _verified_email(claims)):
         user.changed_by, user.email = user, email
         user.save(update_fields=["email"])
-    if not user.last_login:
-        User.objects.filter(pk=user.pk).update(news_since=None)  # Its first groups are no news.
     return user
 
 
