@@ -14,7 +14,7 @@ MAX_ID = 128
 
 
 def _without_key(text: str) -> str:
-    if re.match(r"\s*/login\s+\S", text, re.IGNORECASE):
+    if re.match(r"(?is)\s*/login\s+(\S+\s*$|.*\S{20})", text[:3000]):
         raise BadInput(_("What follows /login is taken for a key, so nothing was stored."))
     return text
 

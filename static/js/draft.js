@@ -19,9 +19,9 @@ text.value = unsaved.text ?? text.value;
 if (unsaved.attachments) attachments.show(unsaved.attachments);
 picks.show({ ...JSON.parse(document.getElementById("picks").textContent), ...unsaved });
 
-/** Such a text stays in the composer alone. */
+/** `/login` with one word, or a long one. Such a text stays in the composer alone. */
 export function holdsKey(value) {
-  return /^\s*\/login\s+\S/i.test(value);
+  return /^\s*\/login\s+(\S+\s*$|.*\S{20})/is.test(value);
 }
 
 export function isSaved() {

@@ -5,13 +5,14 @@ import logging
 from functools import partial
 
 from django.conf import settings
-from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from harnesses import registry
 from harnesses.asking import ask
 from harnesses.contract import Event, Task, Turn
 from nodes.inputs import storable
 from nodes.live import runtime
+from nodes.sql.prepared import prepared
 from threads import reading
 from threads.changes.edits import editing
 from threads.engine.watcher import Claim
@@ -62,16 +63,26 @@ def _opening(answer: Cell) -> list[Turn]:
     """Only the question, since a title outlives an answer that is deleted."""
     if budgets.reached(answer.owner_id):
         return []
-    cells = reading.current(answer.thread_id).filter(position__in=[0, answer.position])
-    match list(cells.order_by("position").values_list("text", "status")):
-        case [(question, _), (_, CellStatus.COMPLETED)] if question.strip():
-            return [Turn("user", question[:EXCERPT]), Turn("assistant", "…")]
+    match _answered(answer.thread_id, answer.pk):
+        case [question, _] if question.text.strip():
+            return [Turn("user", question.text[:EXCERPT]), Turn("assistant", "…")]
     return []
 
 
-@transaction.atomic
 def _store(answer: Cell, title: str) -> None:
-    for thread in Thread.objects.select_for_update().filter(pk=answer.thread_id, named=False):
-        if reading.current(thread.pk).filter(pk=answer.pk).exists():
+    for thread in _unnamed(answer.thread_id):
+        if len(_answered(thread.pk, answer.pk)) == 2:
             with editing(thread) as edit:
                 edit.set(name=title)
+
+
+@prepared
+def _answered(thread_id: int, answer_id: int) -> QuerySet[Cell]:
+    """The first message, and the answer while it is current and has completed."""
+    cells = reading.current(thread_id).filter(status=CellStatus.COMPLETED)
+    return cells.filter(Q(position=0) | Q(pk=answer_id)).only("text").order_by("position")
+
+
+@prepared
+def _unnamed(thread_id: int) -> QuerySet[Thread]:
+    return Thread.objects.select_for_update().filter(pk=thread_id, named=False)

@@ -185,3 +185,9 @@ def test_only_readable_paths_are_offered_and_a_name_finds_them_anywhere(api, str
     assert offered(f"{stranger.name}/") == [f"@({shared})"]
     assert offered(f"{api.name}/") == [f"@{api.name}/Deep/"]
     assert offered("%00") == offered("a*:(") == offered("x" * 3000) == []
+
+
+def test_a_sentence_about_a_login_page_is_sent_as_text(tab):
+    tab.send("/login returns an error").shows(
+        "/login returns an error", "echo: /login returns an error"
+    )
