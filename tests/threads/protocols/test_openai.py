@@ -2,6 +2,7 @@
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from urllib.parse import unquote
 
@@ -296,3 +297,18 @@ def test_a_token_must_be_valid_and_may_be_read_only(site, api):
 
     assert refused.value.code == "invalid_api_key"
     assert reader.models.list().data
+
+
+@pytest.mark.only("cluster")
+def test_a_request_outlives_its_worker_with_all_its_terms(own_site, provider):
+    site, api = own_site()
+    prompt = provider.script(Reply(words(PARTIAL), end="stall"), DONE)
+    with ThreadPoolExecutor(1) as caller:
+        asking = caller.submit(ask, client_of(api), prompt, tools=TOOLS, temperature=0.5)
+        until(lambda: provider.requests(prompt))
+        site.workers[0].kill()
+        site.workers[0].start()
+
+        assert asking.result().choices[0].message.content == "Done."
+    interrupted, resumed = provider.requests(prompt)
+    assert resumed["body"] == interrupted["body"]
