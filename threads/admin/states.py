@@ -29,14 +29,14 @@ class ThreadAdmin(ReadOnly[Thread]):
 
     @admin.action(description=_("Stop the selected threads"), permissions=["steer"])
     def stop(self, request: HttpRequest, threads: QuerySet[Thread]) -> None:
-        for thread in threads.only("pk"):
+        for thread in threads.select_related(None).only("pk"):
             operations.stop_for_staff(thread.pk)
             self.log_change(request, thread, "Stopped.")
 
     @admin.action(description=_("Retry the selected threads"), permissions=["steer"])
     def retry(self, request: HttpRequest, threads: QuerySet[Thread]) -> None:
         passed_over = []
-        for thread in threads.only("pk"):
+        for thread in threads.select_related(None).only("pk"):
             if operations.retry_for_staff(thread.pk):
                 self.log_change(request, thread, "Retried.")
             else:
