@@ -93,7 +93,7 @@ def test_chatgpt_files_are_kept_once_or_said_to_be_missing(take, shown):
     assert question.attachments[0].startswith("alice/Imported/cat ")
     assert [stored(m.attachments[0]) for m in (question, answer)] == [picture(), picture("blue")]
     assert question.notice.startswith("Not in the export: lost.pdf. “odd.pdf” is corrupt")
-    assert again.notice == "Not in the export: file-Gone."
+    assert again.notice == "Not in the export: an image."
     assert report.missing_files == 3
 
 

@@ -128,7 +128,8 @@ def _with_links(text: str, metadata: Json) -> str:
     for each in metadata.get("citations") or ():
         if url := (page := each.get("metadata") or {}).get("url"):
             title = re.sub(r"[][]", "", page.get("title") or url)
-            links[text[each.get("start_ix") : each.get("end_ix")]] = f" ([{title}](<{url}>))"
+            start, end = (int(each.get(name) or 0) for name in ("start_ix", "end_ix"))
+            links[text[start:end]] = f" ([{title}](<{url}>))"
 
     def shown(found: re.Match[str]) -> str:
         # An entity is a word of the sentence: entity, then ["kind", "name", …].

@@ -54,9 +54,7 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
     waiting: list[tuple[str | None, ToolUse]] = []
     for block in filter(None, raw.get("content") or ()):
         kind, name = block.get("type"), block.get("name")
-        if kind in ("text", "voice_note"):
-            _say(message, block.get("text") or "")
-        elif kind == "thinking":
+        if kind == "thinking":
             parts.think(message, block.get("thinking") or "")
         elif kind == "tool_use" and name == "artifacts":
             parts.say(message, _artifact(block.get("input") or {}))
@@ -67,6 +65,8 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
             wanted = block.get("tool_use_id")
             _id, tool = waiting.pop(ids.index(wanted) if wanted in ids else 0)
             tool.result, tool.failed = _result(block.get("content")), bool(block.get("is_error"))
+        elif kind != "tool_result":  # Text, a voice note, or a new kind that has some.
+            _say(message, parts.text_in(block.get("text")))
     if not message.text:
         _say(message, _UNSUPPORTED.sub("", raw.get("text") or ""))
     texts = {

@@ -50,9 +50,7 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
     content = raw.get("content")
     for part in filter(None, content if isinstance(content, list) else ()):
         kind = part.get("type")
-        if kind == "text":
-            parts.say(message, parts.text_in(part))
-        elif kind == "think":
+        if kind == "think":
             parts.think(message, parts.text_in(part.get("think")))
         elif kind == "error":
             message.error = parts.text_in(part.get("error") or part) or parts.failed()
@@ -63,6 +61,8 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
             call = call.get("function") or call
             result = None if call.get("output") is None else parts.text_in(call["output"])
             parts.use(message, call.get("name"), call.get("args") or call.get("arguments"), result)
+        else:  # Text, or a new kind that has some.
+            parts.say(message, parts.text_in(part))
     if not message.text:
         parts.say(message, parts.text_in(raw.get("text")))
     if raw.get("error"):

@@ -36,6 +36,10 @@ def private_folder(user: User) -> str:
     return path
 
 
+def _label(attachment: Attachment) -> str:
+    return _("an image") if attachment.name == attachment.file_id else attachment.name
+
+
 class Attacher:
     def __init__(self, user: User, package: Package, report: Report) -> None:
         self._user, self._package, self._report = user, package, report
@@ -55,7 +59,7 @@ class Attacher:
                 node = None
                 refusals.append(str(refusal))
             else:
-                missing += [] if node else [attachment.name]
+                missing += [] if node else [_label(attachment)]
             if node:
                 stored.append(node.path)
                 conversation.sources.add(node.pk)

@@ -78,8 +78,7 @@ class Importer:
         except Refusal as refusal:
             return report.fail(_name(value, number), str(refusal))
         except _MISREAD as error:
-            why = _("It is not in the form that its format has (%(fault)s).")
-            return report.fail(_name(value, number), why % {"fault": _fault(error)})
+            return report.fail(_name(value, number), _fault(error))
         if isinstance(found, Conversation):
             self._add(found)
         elif found:
@@ -153,5 +152,8 @@ def _name(value: Any, number: int) -> str:
 def _fault(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
-    return f"{type(error).__name__}: {error}"
+        field = ".".join(each for each in first["loc"] if isinstance(each, str))
+        return f"{field}: {first['msg']}.".removeprefix(": ")
+    if isinstance(error, KeyError):
+        return _("The field %(name)s is missing.") % {"name": error}
+    return _("Its structure is damaged, or in a form that this site does not know.")
