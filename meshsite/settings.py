@@ -134,6 +134,7 @@ MESH_TOOL_SECONDS = positive("MESH_TOOL_SECONDS", 60)
 MESH_MAX_STEPS = math.ceil(positive("MESH_MAX_STEPS", 100))
 MESH_TITLES = text("MESH_TITLES").lower() not in ("off", "0", "false", "no")
 MESH_HISTORY_SECONDS = positive("MESH_HISTORY_SECONDS", 5)
+MESH_COMPLETION_DAYS = positive("MESH_COMPLETION_DAYS", 30)
 MESH_MAX_RUNTIMES = math.ceil(positive("MESH_MAX_RUNTIMES", 4))
 MESH_CLAUDE_CODE_URL = text("MESH_CLAUDE_CODE_URL")
 MESH_CLAUDE_CODE_MODEL = text("MESH_CLAUDE_CODE_MODEL")
@@ -153,6 +154,7 @@ CELERY_BEAT_SCHEDULE = {
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},
+    "expire completions": {"task": "threads.expire_completions", "schedule": crontab(minute=47)},
     "refresh MCP tools": {"task": "harnesses.refresh_mcp_tools", "schedule": crontab("*/15")},
     "resume deletions": {"task": "accounts.resume_deletions", "schedule": crontab("*/10")},
     "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},

@@ -6,11 +6,13 @@ Each takes the acting user, commits before it returns, and raises a `Refusal` if
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from itertools import count
 
+from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import F, Q
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from nodes import access, patches
@@ -37,7 +39,7 @@ from threads.inputs import (
     Resubmission,
     ThreadUpdate,
 )
-from threads.models import RUNNING, Cell, CellStatus, Status, Thread
+from threads.models import RUNNING, Cell, CellStatus, Status, StoredTerms, Thread
 from threads.summaries import summary_of
 
 _SENT = ("text", "context_path", "attachments", "enclosures", *PICKS)
@@ -267,7 +269,8 @@ def stop_for_staff(thread_id: int) -> None:
 @transaction.atomic
 def retry_for_staff(thread_id: int) -> bool:
     """End the wait for a limit, or run a failed round again as its owner would, if they could."""
-    for thread in Thread.objects.select_for_update().filter(pk=thread_id):
+    # Not a program's: it has had its error, and the round would lack its history.
+    for thread in Thread.objects.select_for_update().filter(pk=thread_id, unlisted=False):
         if thread.retry_at:
             with editing(thread) as edit:
                 edit.make_due()
@@ -365,9 +368,26 @@ def delete_thread(user: User, path: str) -> None:
     thread = reading.find(user, path, to_change=True)
     if thread.awaited_by:
         raise Conflict(_("Another thread is waiting for this one. Stop it first."))
+    _delete(thread)
+
+
+def expire_programs_threads() -> None:
+    """They are in no list, so nobody else would. One that went on loses only its terms."""
+    before = timezone.now() - timedelta(days=settings.MESH_COMPLETION_DAYS)
+    old = StoredTerms.objects.filter(cell__started_at__lt=before)
+    while batch := [*old.values_list("pk", "cell__thread")[:500]]:
+        for pk, thread_id in batch:
+            with transaction.atomic():
+                for thread in Thread.objects.select_for_update().filter(pk=thread_id):
+                    if thread.length <= 2 and thread.active_at < before:
+                        _delete(thread)
+                StoredTerms.objects.filter(pk=pk).delete()
+
+
+def _delete(thread: Thread) -> None:
     for each in _locked_within(thread.path):
         wakeups.tell_round(each, "abandon")
-    hint(user_group(user.pk), {"type": "unlisted", "id": thread.pk})
+    hint(user_group(thread.owner_id), {"type": "unlisted", "id": thread.pk})
     thread.delete()
 
 

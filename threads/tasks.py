@@ -5,6 +5,7 @@ from typing import Any
 from celery import bootsteps, shared_task
 from celery.apps import worker as command
 
+from threads import operations
 from threads.engine import wakeups, watchdog
 from threads.engine.worker import RoundWorker
 from threads.transfer import jobs
@@ -24,6 +25,11 @@ def patrol() -> None:
 @shared_task(name="threads.tend_imports")
 def tend_imports() -> None:
     jobs.tend()
+
+
+@shared_task(name="threads.expire_completions")
+def expire_completions() -> None:
+    operations.expire_programs_threads()
 
 
 class RunRounds(bootsteps.StartStopStep):
