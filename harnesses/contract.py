@@ -1,6 +1,6 @@
 """What every harness takes and yields. A harness knows nothing of threads or storage."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
@@ -21,6 +21,7 @@ class Tool:
     name: str
     description: str
     parameters: Json  # A JSON schema.
+    strict: bool = False  # Asks the provider to hold the arguments to it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +131,11 @@ class Fault(StrEnum):
     DAILY_LIMIT = "daily_limit"
     CONTEXT_TOO_LONG = "context_too_long"
     REJECTED = "rejected"
+    # The model cannot take a setting that the task insists on.
+    NO_TEMPERATURE = "no_temperature"
+    NO_MAX_TOKENS = "no_max_tokens"
+    NO_EFFORT = "no_effort"
+    NO_TOOLS = "no_tools"
     REDIRECTED = "redirected"
     UNREACHABLE = "unreachable"
     UNAVAILABLE = "unavailable"
@@ -176,6 +182,7 @@ class Task:
     effort: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    insists: Collection[Fault] = ()  # End in one of these rather than leave its setting out.
     is_aside: bool = False  # Nobody waits for it, as for a title.
 
 

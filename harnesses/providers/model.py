@@ -66,9 +66,11 @@ class Model:
         """Yield one step's events. Raises `Failure` unless the provider says that it finished."""
         yield Usage(self._name)
         self._quirks |= recall(self._origin, task.user_id)
-        waits, guesses = iter(RETRY_SECONDS), Guesses(self._quirks)
+        waits, guesses, refusal = iter(RETRY_SECONDS), Guesses(self._quirks), ""
         while True:
             request, spoke = self._request(task, guesses.quirks), False
+            if fault := _left_out(task, request, guesses.quirks):
+                raise Failure(End(fault, refusal))
             reply = request.reply(self._name)
             try:
                 async with aclosing(reply.read(self._connection, request)) as events:
@@ -80,6 +82,7 @@ class Model:
                         yield event
                 break
             except Failure as failure:
+                refusal = failure.end.detail
                 if not guesses.explain(failure, partial(self._request, task)):
                     if (wait := _wait(failure.end, next(waits, None))) is None:
                         raise
@@ -123,6 +126,17 @@ class Model:
             call_id = call.id if call.id and call.id not in calls else token_hex(5)[:9]
             calls[call_id] = ToolCall(call_id, names.get(call.name, call.name), call.arguments)
         return Step([*calls.values()], tidying.memo(self._origin, reply.kept()))
+
+
+def _left_out(task: Task, request: Request, quirks: Set[Quirk]) -> Fault | None:
+    """The first setting that the task insists on and the request lacks."""
+    lacks = {
+        Fault.NO_TEMPERATURE: task.temperature not in (None, request.body.get("temperature")),
+        Fault.NO_MAX_TOKENS: task.max_tokens and Quirk.NO_MAX_TOKENS in quirks,
+        Fault.NO_EFFORT: task.effort and Quirk.NO_EFFORT in quirks,
+        Fault.NO_TOOLS: task.tools and Quirk.NO_TOOLS in quirks,
+    }
+    return next((fault for fault in task.insists if lacks[fault]), None)
 
 
 def _wait(end: End, backoff: float | None) -> float | None:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-from harnesses.contract import Image, Task, Tool, ToolCall, ToolResult, Turn
+from harnesses.contract import Image, Task, ToolCall, ToolResult, Turn
 from harnesses.providers.quirks import BLIND, Quirk
 from nodes.errors import Refusal
 from nodes.inputs import parse_object, storable
@@ -44,7 +44,8 @@ def tidy(task: Task, origin: str, quirks: Set[Quirk]) -> Task:
         turns = _joined(turns)
     offered = {tool_name(tool.name): tool for tool in tools}
     tools = [
-        Tool(name, t.description, _schema(t.parameters, quirks)) for name, t in offered.items()
+        replace(t, name=name, parameters=_schema(t.parameters, quirks))
+        for name, t in offered.items()
     ]
     return replace(task, instructions=instructions, history=turns, tools=tools)
 

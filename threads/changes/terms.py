@@ -6,7 +6,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from harnesses.contract import Tool, ToolResult, Turn
+from harnesses.contract import Fault, Tool, ToolResult, Turn
 from threads.engine.witnesses import turns
 from threads.models import Cell, StoredTerms, Thread
 
@@ -21,6 +21,12 @@ class Terms:
     temperature: float | None = None
     max_tokens: int | None = None
     sources: Sequence[int] = ()  # The nodes that the history tells of.
+
+    @property
+    def insists(self) -> list[Fault]:
+        """A program must hear of a setting that does not hold. The agent can do without tools."""
+        settings = [Fault.NO_TEMPERATURE, Fault.NO_MAX_TOKENS, Fault.NO_EFFORT]
+        return settings + [Fault.NO_TOOLS] * bool(self.tools)
 
 
 def store(message: Cell, terms: Terms, digest: str) -> None:

@@ -10,6 +10,7 @@ from harnesses.contract import Fault
 from nodes.api.base import error_response
 from nodes.errors import Refusal
 from nodes.patches import Json
+from threads.completions.requests import Completion
 from threads.models import CellStatus
 from threads.waiting import Progress
 
@@ -28,12 +29,14 @@ _KNOWN: dict[str, tuple[int, str]] = {
 class Unanswered(Refusal):
     """Unlike other refusals it may have changed something, and then must not be sent again."""
 
+    param: str | None = None
+
     def __init__(self, status: int, code: str, sentence: str, wait: float | None = None) -> None:
         super().__init__(sentence)
         self.status, self.code, self.wait = status, code, wait
 
 
-def unanswered(progress: Progress) -> Unanswered:
+def unanswered(progress: Progress, request: Completion) -> Unanswered:
     thread, answer = progress.thread, progress.answer
     if progress.needs_approval:
         calls = answer.calls if answer else []
@@ -47,7 +50,22 @@ def unanswered(progress: Progress) -> Unanswered:
     if answer is None or answer.status != CellStatus.ERROR:
         return Unanswered(409, "stopped", _("The round was stopped before it had answered."))
     code = answer.fault or answer.verdict or "round_failed"
+    if param := _parameter_behind(code, request):
+        refused = Unanswered(400, "unsupported_parameter", f"{param}: {error}")
+        refused.param = param
+        return refused
     return Unanswered(*_KNOWN.get(code, (502, code)), error)
+
+
+def _parameter_behind(fault: str, request: Completion) -> str | None:
+    limit = "max_completion_tokens" if request.max_completion_tokens else "max_tokens"
+    parameters: dict[str, str] = {
+        Fault.NO_TEMPERATURE: "temperature",
+        Fault.NO_MAX_TOKENS: limit,
+        Fault.NO_EFFORT: "reasoning_effort",
+        Fault.NO_TOOLS: "tools",
+    }
+    return parameters.get(fault)
 
 
 def taken_back() -> Unanswered:

@@ -40,7 +40,7 @@ def terms_of(user: User, request: Completion) -> terms.Terms:
     return terms.Terms(
         history,
         "\n\n".join(each.text for each in messages if each.role in ("system", "developer")),
-        [Tool(each.name, each.description, each.parameters) for each in functions],
+        [Tool(each.name, each.description, each.parameters, each.strict) for each in functions],
         request.temperature,
         request.max_completion_tokens or request.max_tokens,
         sorted(read),
@@ -49,13 +49,15 @@ def terms_of(user: User, request: Completion) -> terms.Terms:
 
 def _turns(user: User, messages: list[Message], read: set[int]) -> Iterator[Turn]:
     results: dict[str, ToolResult] = {}
+    resumed = set()  # Each only once, or a short request could stand for gigabytes.
     for number, message in enumerate(messages):
         if message.role == "user":
             results = {}
             yield Turn("user", message.text, images=_images(message, number))
         elif message.role == "assistant":
             results = _results(messages, number)
-            if answer := _handed_back(user, message):
+            if (answer := _handed_back(user, message)) and answer.pk not in resumed:
+                resumed.add(answer.pk)
                 read |= sources.of(answer.thread)
                 yield from terms.resumed(answer, _by_own_ids(answer, results))
             else:

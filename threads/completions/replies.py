@@ -73,7 +73,7 @@ class Reply:
                 async for now in updates:
                     is_at_rest = now.is_over and not (now.needs_approval or now.thread.retry_at)
                     if now.is_over and not _finish_reason(now.answer):
-                        raise await _failure(now)
+                        raise await _failure(now, self._request)
                     yield now.answer
         finally:
             if not is_at_rest:
@@ -109,8 +109,8 @@ class Reply:
         }
 
 
-async def _failure(progress: Progress) -> errors.Unanswered:
-    failure = errors.unanswered(progress)
+async def _failure(progress: Progress, request: Completion) -> errors.Unanswered:
+    failure = errors.unanswered(progress, request)
     if failure.wait is not None and await runtime.read(has_acted, progress.thread.pk):
         failure.wait = None
     return failure

@@ -105,6 +105,7 @@ class Function(_Part):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
     description: Text = ""
     parameters: Content = {}
+    strict: bool = False
 
 
 class Tool(_Part):

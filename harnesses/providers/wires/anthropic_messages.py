@@ -56,6 +56,7 @@ def request(model: str, task: Task, quirks: Set[Quirk], known: Json) -> Request:
     if task.tools:
         body["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            | ({"strict": True} if tool.strict else {})
             for tool in task.tools
         ]
     if task.effort in (known.get("efforts") or ()):

@@ -32,6 +32,7 @@ def request(model: str, task: Task, quirks: Set[Quirk]) -> Request:
     if task.tools:
         functions = (
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            | ({"strict": True} if tool.strict else {})
             for tool in task.tools
         )
         body["tools"] = [{"type": "function", "function": function} for function in functions]

@@ -14,7 +14,7 @@ def request(model: str, task: Task, quirks: Set[Quirk]) -> Request:
     # Nothing stays with OpenAI, so reasoning comes encrypted and goes back in the next request.
     body |= {"store": False, "include": ["reasoning.encrypted_content"]}
     tools = [
-        {"type": "function", "name": t.name, "description": t.description, "strict": False}
+        {"type": "function", "name": t.name, "description": t.description, "strict": t.strict}
         | {"parameters": t.parameters}
         for t in task.tools
     ]

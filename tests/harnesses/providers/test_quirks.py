@@ -101,6 +101,13 @@ def test_a_busy_server_is_asked_the_same_again(openai):
     assert openai.received[0]["body"] == last_body(openai)
 
 
+@pytest.mark.parametrize("picks", [{"temperature": 1.5}, {"temperature": 0, "effort": "high"}])
+def test_a_temperature_that_is_insisted_on_is_neither_capped_nor_dropped(anthropic, picks):
+    run = ask("Hi", insists=[Fault.NO_TEMPERATURE], **picks)
+
+    assert (run.end, statuses(anthropic)) == (End(Fault.NO_TEMPERATURE), [])
+
+
 def test_a_guess_that_did_not_help_is_not_kept(openai):
     refuses(openai, '"temperature"', "Bad temperature, in: {'text': 'I do not support tools'}")
 

@@ -12,9 +12,10 @@ from PIL import Image
 
 from bench.rig.processes import until
 from tests.clients import Chat, read_only_token
-from tests.providers.scripted import ANSWER, PARTIAL, THOUGHT, Gate, Reply, stream, words
+from tests.providers.scripted import ANSWER, PARTIAL, THOUGHT, Gate, Reply, refusal, stream, words
 from tests.providers.server import DAILY_LIMIT
 from tests.threads.tools.steps import DONE, calling, step, text_of
+from tests.threads.transfer.exports import bring, unpacked
 
 WEATHER = {"name": "weather", "parameters": {"type": "object", "properties": {"city": {}}}}
 TOOLS = [{"type": "function", "function": WEATHER}]
@@ -285,6 +286,55 @@ def test_what_cannot_be_honoured_is_refused_by_name(client, param, options):
         ask(client, "hello", extra_body=options)
 
     assert refused.value.param == param
+
+
+@pytest.mark.parametrize(
+    ("param", "value", "said"),
+    [
+        ("temperature", 0.2, "Unsupported value: 'temperature' does not support 0.2"),
+        ("max_tokens", 99999, "max_tokens is too large: 99999."),
+        ("max_completion_tokens", 99999, "max_tokens is too large: 99999."),
+        ("reasoning_effort", "low", "llama3 does not support thinking"),
+        ("tools", TOOLS, "gemma3:4b does not support tools"),
+    ],
+)
+def test_what_the_provider_cannot_honour_is_refused_by_name(client, provider, param, value, said):
+    prompt = provider.script(refusal(400, "refused", said), DONE)
+
+    with pytest.raises(openai.BadRequestError, match=said) as refused:
+        ask(client, prompt, **{param: value})
+
+    assert (refused.value.code, refused.value.param) == ("unsupported_parameter", param)
+    assert len(provider.requests(prompt)) == 1
+
+
+def test_the_provider_hears_which_functions_are_strict(client, provider):
+    prompt = provider.says("Dry.")
+
+    ask(client, prompt, tools=[{"type": "function", "function": WEATHER | {"strict": True}}])
+
+    offered = [tool["function"] for tool in provider.requests(prompt)[0]["body"]["tools"]]
+    assert [function["name"] for function in offered if "strict" in function] == ["weather"]
+
+
+def test_an_answer_that_is_sent_back_twice_is_filled_in_once(api, client, provider):
+    prompt = provider.script(step(creating(f"{api.name}/Note"), ("weather", {})), DONE)
+    said = ask(client, prompt, tools=TOOLS).choices[0].message
+    result = {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "Dry"}
+
+    ask(client, prompt, said, result, said, result, tools=TOOLS)
+
+    results = [text for role, text in provider.history(prompt) if role == "tool"]
+    assert results == [f"Created {api.name}/Note (version 1).", "Dry", "Dry"]
+
+
+def test_an_imported_completion_stays_out_of_search(api, client, stranger):
+    ask(client, "zebra")
+
+    bring(stranger, api.get("/export").content)
+
+    assert b"zebra" in unpacked(stranger.get("/export").content)["threads.jsonl"]
+    assert stranger.get("/nodes?q=zebra").json()["results"] == []
 
 
 def test_a_token_must_be_valid_and_may_be_read_only(site, api):

@@ -80,7 +80,8 @@ class Builder:
         )
         home = self._user.username
         path = given.path or f"{home}/_Thread/{placing.slug(title)}-{secrets.token_hex(4)}"
-        place = Place(self._ids.take(MeshNode), path, given.source, started(given))
+        hidden = given.columns.get("unlisted", False)  # A program's stays out of search.
+        place = Place(self._ids.take(MeshNode), path, given.source, started(given), hidden)
         own = {"name": title or _("Untitled"), "content": {"main_node": home}, "composer": picks}
         self._thread(given, place, own)
         for node in given.sources | ({place.id} if given.read_unknown else set()):
