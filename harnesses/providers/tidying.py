@@ -64,7 +64,7 @@ def _turn(turn: Turn, origin: str, quirks: Set[Quirk], ids: set[str]) -> Turn:
         # Nine letters and digits suit all: Mistral takes nothing else. A model may read its own.
         call_id = call.id if own and call.id else _digest(call.id)
         while call_id in ids:
-            call_id = _digest(call_id)
+            call_id = _digest(f"{call_id} {len(ids)}")  # Or the nth repeat would take n tries.
         ids.add(call_id)
         text, images = _seen(result.text, result.images, quirks)
         sent = ToolCall(storable(call_id), tool_name(call.name), _arguments(call.arguments))

@@ -13,7 +13,7 @@ from nodes.errors import Refusal
 from nodes.files import extraction
 from threads import reading
 from threads.changes import sources, terms
-from threads.completions.requests import BadParameter, Completion, Message
+from threads.completions.requests import BadParameter, Completion, Message, Unsupported
 from threads.models import Call, CallStatus, Cell
 
 MAX_IMAGES = 20
@@ -49,15 +49,17 @@ def terms_of(user: User, request: Completion) -> terms.Terms:
 
 def _turns(user: User, messages: list[Message], read: set[int]) -> Iterator[Turn]:
     results: dict[str, ToolResult] = {}
-    resumed = set()  # Each only once, or a short request could stand for gigabytes.
+    seen: set[str] = set()
     for number, message in enumerate(messages):
+        shows = any(part.type == "image_url" for part in message.content)
+        if shows and message.role not in ("user", "tool"):
+            raise Unsupported(f"messages.{number}.content")
         if message.role == "user":
             results = {}
             yield Turn("user", message.text, images=_images(message, number))
         elif message.role == "assistant":
             results = _results(messages, number)
-            if (answer := _handed_back(user, message)) and answer.pk not in resumed:
-                resumed.add(answer.pk)
+            if answer := _handed_back(user, message, seen):
                 read |= sources.of(answer.thread)
                 yield from terms.resumed(answer, _by_own_ids(answer, results))
             else:
@@ -86,9 +88,13 @@ def _results(messages: list[Message], number: int) -> dict[str, ToolResult]:
     return results
 
 
-def _handed_back(user: User, message: Message) -> Cell | None:
+def _handed_back(user: User, message: Message, seen: set[str]) -> Cell | None:
+    """Each answer only once, or a short request could stand for gigabytes."""
     named = message.tool_calls and _OWN_ID.fullmatch(message.tool_calls[0].id)
-    for answer in reading.whole(reading.sent_as(user.pk, named[1]) if named else ()):
+    if not named or named[1] in seen:
+        return None
+    seen.add(named[1])
+    for answer in reading.whole(reading.sent_as(user.pk, named[1])):
         own = {call_id(answer, call) for call in answer.calls}
         if answer.fault == terms.HANDED_BACK and all(c.id in own for c in message.tool_calls):
             return answer

@@ -1,11 +1,12 @@
 """A server that refuses part of a request still answers. The refusals are real ones' words."""
 
 import json
+from unittest import mock
 
 import pytest
 
-from harnesses.contract import End, Fault, Tool, ToolCall, Turn
-from harnesses.providers import quirks
+from harnesses.contract import End, Fault, Task, Tool, ToolCall, Turn
+from harnesses.providers import quirks, tidying
 from tests.harnesses.providers.runs import FOUND, PICTURE, ask, last_body
 from tests.providers.scripted import call, delta, refusal, stream, words
 
@@ -106,6 +107,16 @@ def test_a_temperature_that_is_insisted_on_is_neither_capped_nor_dropped(anthrop
     run = ask("Hi", insists=[Fault.NO_TEMPERATURE], **picks)
 
     assert (run.end, statuses(anthropic)) == (End(Fault.NO_TEMPERATURE), [])
+
+
+def test_calls_that_all_have_one_id_cost_two_digests_each():
+    task = Task(0, "", [STEP] * 500)
+
+    with mock.patch.object(tidying, "_digest", wraps=tidying._digest) as digest:
+        sent = tidying.tidy(task, "", set()).history
+
+    assert len({call.id for turn in sent for call, _result in turn.calls}) == 500
+    assert digest.call_count <= 1000
 
 
 def test_a_guess_that_did_not_help_is_not_kept(openai):

@@ -274,6 +274,10 @@ def test_an_idempotency_key_gets_the_same_answer_and_an_equal_request_a_new_one(
         ("temperature", {"temperature": 3}),
         ("messages", {"messages": [{"role": "assistant", "content": "Go on"}]}),
         ("messages.0.tool_call_id", {"messages": [{"role": "tool", "tool_call_id": "x"}]}),
+        (
+            "messages.0.content",
+            {"messages": [{"role": "system", "content": [{"type": "image_url"}]}, user("Hi")]},
+        ),
         ("messages.0.content.0.type", {"messages": [user([{"type": "input_audio"}])]}),
         (
             "messages.0.content.0.image_url",

@@ -134,6 +134,21 @@ def test_an_archive_holds_the_users_work_elsewhere_but_nothing_closed_to_them(
     assert chats(api)["In the space"].path.startswith(f"{api.name}/_Thread/")
 
 
+def test_an_export_loses_an_image_that_a_tool_read_once_that_is_closed(api, stranger):
+    path = f"{api.name}/dot.png"
+    api.put(f"/nodes/{path}/-/file", content=picture("red")).raise_for_status()
+    api.share(path, stranger)
+    chat = stranger.ask(calling("get", path=path))
+
+    def images():
+        answer = stranger.get(f"/threads/{chat.path}/-/export.json").json()["messages"][1]
+        return answer["tool_calls"][0]["images"]
+
+    assert images()
+    api.delete(f"/nodes/{path}/-/access/{stranger.name}")
+    assert images() == []
+
+
 def test_a_thread_exports_as_markdown_and_json_with_what_its_reader_may_see(
     api, stranger, provider
 ):

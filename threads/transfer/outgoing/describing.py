@@ -34,7 +34,8 @@ def thread(user: User, given: Thread) -> records.Thread:
             if access.may_read(user, child):
                 children[child.parent_id].append(thread(user, child))
     whole: dict[int, str] = {}
-    if own and not closed and any(cell.steps for cell in cells):
+    entire = own and not closed  # Whether to give what only the model got of a result.
+    if entire and any(cell.steps for cell in cells):
         whole = dict(LongResult.objects.filter(call__cell__thread=given).values_list("pk", "text"))
     messages = []
     for cell, follows in _in_lines(given, cells):
@@ -44,7 +45,7 @@ def thread(user: User, given: Thread) -> records.Thread:
                 each._replace(text=WITHHELD, images=()) if closed & {*each.sources} else each
                 for each in enclosures.stored(cell)
             ],
-            "tool_calls": [_call(call, whole.get(call.pk), own) for call in cell.calls],
+            "tool_calls": [_call(call, whole.get(call.pk), entire) for call in cell.calls],
             "children": children[cell.pk],
         }
         messages.append(records.Message(**vars(cell) | more | ({} if own else _FOR_THE_MODEL)))
@@ -90,9 +91,9 @@ def _in_lines(given: Thread, cells: list[Cell]) -> Iterator[tuple[Cell, int | No
             before = cell.pk
 
 
-def _call(call: Call, whole_result: str | None, own: bool) -> records.Call:
+def _call(call: Call, whole_result: str | None, entire: bool) -> records.Call:
     return records.Call(
-        **vars(call) | {"whole_result": whole_result} | ({} if own else {"images": []})
+        **vars(call) | {"whole_result": whole_result} | ({} if entire else {"images": []})
     )
 
 
