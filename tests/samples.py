@@ -1,40 +1,43 @@
-"""Imports other people's real exports, which are not in this repository, and checks their counts.
+"""Small files of each format, made on the spot."""
 
-    python -m tests.samples FOLDER
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
-The folder's SOURCES.md has a row for each file. It ends in the number of conversations, of visible
-messages, and of those on the branches on screen.
-"""
-
-import sys
-from pathlib import Path
-
-from bench.rig.site import Site
-from tests.clients import Api
-from tests.threads.transfer.exports import chats
+from PIL import Image
+from pypdf import PdfWriter
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 
-def counts(api):
-    threads = chats(api).values()
-    everything = [each for chat in threads for each in chat.get("export.json")["messages"]]
-    return [len(threads), len(everything), sum(len(chat.messages) for chat in threads)]
+def saved(save, *arguments, **options):
+    save(buffer := BytesIO(), *arguments, **options)
+    return buffer.getvalue()
 
 
-def main(folder):
-    table = [row.split("|") for row in (folder / "SOURCES.md").read_text().splitlines()]
-    expected = {
-        row[1].strip(): [*map(int, row[-4:-1])] for row in table if ".json" in "".join(row[1:2])
-    }
-    assert expected.keys() == {file.name for file in folder.glob("*.json")} != set()
-    with Site("embedded") as site:
-        for name, account in zip(expected, site.accounts(len(expected)), strict=True):
-            with Api(site.url, account) as api:
-                for _twice in range(2):
-                    site.manage("importchats", api.name, str(folder / name))
-                    found = counts(api)
-                    assert found == expected[name], (name, found)
-            print(name, *found)
+def image(kind="PNG", size=(40, 30), mode="RGB", color="teal", **options):
+    return saved(Image.new(mode, size, color).save, kind, **options)
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+def pdf(*pages, password=None):
+    writer = PdfWriter()
+    font = _entries(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    for text in pages:
+        page = writer.add_blank_page(300, 300)
+        page.update(_entries(Resources=_entries(Font=_entries(F=font))))
+        stream = DecodedStreamObject()
+        stream.set_data(f"BT /F 12 Tf 20 200 Td ({text}) Tj ET".encode())
+        page.replace_contents(stream)
+    if password is not None:
+        writer.encrypt(password, "owner", algorithm="AES-256")
+    return saved(writer.write)
+
+
+def zipped(name, megabytes):
+    archive = ZipFile(buffer := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open(name, "w") as member:
+        for _ in range(megabytes):
+            member.write(bytes(2**20))
+    return buffer.getvalue()
+
+
+def _entries(**entries):
+    return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
