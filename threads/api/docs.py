@@ -1,6 +1,6 @@
 """The shapes of `threads.shapes`, for the schema."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from nodes.api.docs import Shape
@@ -109,3 +109,36 @@ class Notification(Shape):
     title: str
     preview: str
     created_at: datetime
+
+
+class Amounts(Shape):
+    requests: int
+    tokens: int
+    cached_tokens: int
+    estimated_tokens: int
+    cost: float
+
+
+class DayUsage(Amounts):
+    day: date
+
+
+class ModelUsage(Amounts):
+    model: str
+
+
+class Limit(Shape):
+    shared: bool
+    group: str | None
+    max_tokens: int | None
+    max_cost: float | None
+    tokens: int
+    cost: float
+    reached: bool
+
+
+class Usage(Shape):
+    days: list[DayUsage]
+    models: list[ModelUsage]
+    limits: list[Limit]
+    lifts_at: datetime

@@ -8,6 +8,7 @@ urlpatterns = [
     path("notifications", views.Notifications.as_view()),
     path("notifications/read", views.ReadAll.as_view()),
     path("settings", views.Settings.as_view()),
+    path("usage", views.Usage.as_view()),
     path("threads", views.Threads.as_view()),
     path(f"{THREAD}/-/messages", views.Messages.as_view()),
     path(f"{THREAD}/-/messages/<message_id>", views.OneMessage.as_view()),

@@ -28,6 +28,7 @@ from threads.inputs import (
     ThreadUpdate,
 )
 from threads.models import Thread
+from threads.usage import own as own_usage
 
 
 class Threads(WaitingEndpoint, QueryEndpoint):
@@ -222,6 +223,12 @@ class ReadAll(Endpoint):
     def post(self, request: Request) -> Response:
         operations.mark_all_read(self.user)
         return Response(status=204)
+
+
+class Usage(Endpoint):
+    @doc("Get your usage and daily limits", docs.Usage)
+    def get(self, request: Request) -> Response:
+        return Response(own_usage.shape(own_usage.usage(self.user.pk)))
 
 
 class Settings(Endpoint):

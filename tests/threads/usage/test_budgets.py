@@ -2,12 +2,15 @@ from datetime import datetime, timedelta
 
 import pytest
 from django.contrib.auth.models import Group
+from django.test import Client
 from django.utils import timezone
 
 from harnesses.contract import Step, ToolCall, Usage
+from meshsite.accounts import tokens
 from nodes.models import Subgroup
 from tests.threads.engine.inside import answer, claim, messages, start, state
 from threads import operations
+from threads.api import docs
 from threads.engine import delegation, watchdog
 from threads.models import Thread
 from threads.usage import budgets
@@ -109,3 +112,21 @@ def test_a_shared_limit_counts_each_nested_member_once_and_binds_them_all(alice,
     spend(carol, 40)
 
     assert "The group “company” shares 100 tokens." in budgets.refusal(alice.pk).detail
+
+
+def test_the_api_gives_ones_own_usage_and_limits(alice, django_user_model):
+    bob = django_user_model.objects.create_user("bob")
+    Budget.objects.create(tokens=100)
+    Budget.objects.create(group=group("Crew", alice, bob), shared=True, cost=5)
+    spend(alice, 10, 2)
+    spend(alice, 7, days_ago=1)
+    spend(bob, 1000, 3)
+    headers = {"Authorization": f"Bearer {tokens.issue(alice, read_only=True)}"}
+
+    usage = docs.Usage.model_validate(Client().get("/api/v1/usage", headers=headers).json())
+
+    assert [(day.tokens, day.cost) for day in usage.days] == [(0, 0)] * 28 + [(7, 0), (10, 2)]
+    assert [model.tokens for model in usage.models] == [17]
+    limits = [(each.group, each.max_tokens, each.cost, each.reached) for each in usage.limits]
+    assert limits == [(None, 100, 2, False), ("Crew", None, 5, True)]
+    assert usage.lifts_at == budgets.lifts_at()
