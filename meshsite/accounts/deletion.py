@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.contrib.admin.models import LogEntry
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
 from meshsite.accounts import succession
@@ -16,8 +16,10 @@ from nodes.models import Binned, MeshNode, Version
 from nodes.sql.subtrees import within
 from threads import operations as threads
 from threads.models import Cell, Thread
+from threads.transfer.models import Piece
 
 BATCH = 200  # Nodes in one transaction, so that a large account holds up nobody's round.
+PIECES = 16  # Of uploads, which are a megabyte each.
 
 
 def delete_account(actor: User, user: User) -> None:
@@ -46,6 +48,7 @@ def resume() -> None:
 
 def _erase(user: User) -> None:
     threads.halt_threads_of(user)  # A message may have been on its way in.
+    _in_batches(Piece.objects.filter(upload__owner=user), PIECES)
     _in_batches(Cell.objects.filter(asker=user).order_by("-pk"))
     _in_batches(Thread.objects.filter(owner=user))
     _in_batches(MeshNode.objects.filter(owner=user, owner_only=True))
@@ -87,7 +90,7 @@ def _send_guests_home(user: User) -> None:
         tree.relocate(thread, to, deleting=False)
 
 
-def _in_batches(nodes: QuerySet[MeshNode]) -> None:
-    while batch := list(nodes.values_list("pk", flat=True)[:BATCH]):
+def _in_batches(rows: QuerySet[Model], size: int = BATCH) -> None:
+    while batch := list(rows.values_list("pk", flat=True)[:size]):
         with transaction.atomic():
-            nodes.model.objects.filter(pk__in=batch).delete()
+            rows.filter(pk__in=batch).delete()

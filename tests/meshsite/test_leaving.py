@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
+from harnesses.runtimes.models import Login
 from meshsite.accounts import deletion
 from meshsite.models import AuditEntry, User
 from nodes import operations, sharing, tree
@@ -19,7 +20,10 @@ from tests.meshsite.people import Person
 from tests.providers.scripted import Reply
 from tests.threads.tools.steps import calling, children, waiting
 from threads import operations as threads
+from threads import preferences
 from threads.inputs import FirstMessage
+from threads.transfer import uploads as exports
+from threads.transfer.models import Piece
 
 
 def leave(api):
@@ -136,7 +140,7 @@ def test_an_interrupted_deletion_is_finished_and_leaves_no_row(alice, monkeypatc
     def rows():
         with connection.cursor() as cursor:
             cursor.execute("SELECT count(*) FROM nodes_search")
-            counts = [model.objects.count() for model in (MeshNode, Version, Blob, User)]
+            counts = [model.objects.count() for model in (MeshNode, Version, Blob, User, Login)]
             return [*counts, *cursor.fetchone()]
 
     site_account()
@@ -147,10 +151,14 @@ def test_an_interrupted_deletion_is_finished_and_leaves_no_row(alice, monkeypatc
     operations.create(bob, "Solo", operations.NodeFields(node_type="Space"))
     threads.start_thread(bob, FirstMessage(text="Secret", namespace="Solo"))
     threads.update_composer(bob, "Solo/_Thread/bob/ThreadComposer", {"text": "A draft"})
+    preferences.update(bob, {"instructions": "Be brief"})
+    Login.objects.create(user=bob, harness="Copilot", sealed_key="sealed")
+    exports.append(bob, exports.begin(bob, "chats.json", 9).pk, 0, BytesIO(b"["))
     with monkeypatch.context() as patched:
         patched.setattr(deletion, "_empty_bin", lambda user: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             deletion.delete_account(bob, bob)
+    assert not Piece.objects.exists()  # Gigabytes of them must not wait for the last transaction.
 
     User.objects.filter(pk=bob.pk).update(deleted_at=timezone.now() - timedelta(hours=1))
     deletion.resume()
