@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from meshsite.models import Attempt
+from meshsite.models import Attempt, User
 from nodes.errors import TooMany
 
 MINUTES = 5
@@ -29,7 +29,7 @@ def guessing(request: HttpRequest, name: str) -> Iterator[None]:
     A browser that has signed in as `name` has a count of its own, so others cannot lock it out.
     """
     client = client_of(request)
-    if known := request.get_signed_cookie(KNOWN_COOKIE, "", _key(name), KNOWN_FOR):
+    if known := request.get_signed_cookie(KNOWN_COOKIE, "", _salt(name), KNOWN_FOR):
         limits = {f"browser {known} {name}": PER_CLIENT_AND_ACCOUNT}
     else:
         limits = {
@@ -45,7 +45,7 @@ def guessing(request: HttpRequest, name: str) -> Iterator[None]:
 def remember_browser(response: HttpResponse, name: str) -> None:
     since, secure = str(timezone.now().timestamp()), settings.SESSION_COOKIE_SECURE
     response.set_signed_cookie(
-        KNOWN_COOKIE, since, _key(name), max_age=KNOWN_FOR, secure=secure, httponly=True
+        KNOWN_COOKIE, since, _salt(name), max_age=KNOWN_FOR, secure=secure, httponly=True
     )
 
 
@@ -92,6 +92,12 @@ def _count(limits: Mapping[str, int]) -> list[int]:
             return added
         Attempt.objects.filter(pk__in=added).delete()
     raise TooMany(_("Too many attempts. Try again in %(count)d minutes.") % {"count": MINUTES})
+
+
+def _salt(name: str) -> str:
+    """With the password, since each cookie from an earlier one would be a count more to use up."""
+    password = User.objects.filter(username=name).values_list("password", flat=True).first()
+    return _key(f"{name} {password}")
 
 
 def _key(text: str) -> str:

@@ -76,3 +76,15 @@ def test_a_client_cannot_name_itself_anew(attempt, forwarded, peer):
 def test_one_client_cannot_try_every_name(attempt, monkeypatch):
     monkeypatch.setattr(throttle, "PER_CLIENT", 3)
     assert [attempt("wrong", "192.0.2.1", name=f"u{n}") for n in range(4)] == [200] * 3 + [429]
+
+
+def test_only_the_browser_that_changed_the_password_stays_known(attempt):
+    former, owner, new = Client(), Client(), "another long walk"
+    for browser in (former, owner):
+        attempt(PASSWORD, "192.0.2.200", browser)
+    owner.post("/account/password", {"password": PASSWORD, "password1": new, "password2": new})
+    for _ in range(throttle.PER_CLIENT_AND_ACCOUNT):
+        attempt("wrong", "192.0.2.1")
+
+    assert attempt("wrong", "192.0.2.1", former) == 429
+    assert attempt(new, "192.0.2.1", owner) == 302

@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
-from meshsite.accounts import audit_log, deletion, succession
+from meshsite.accounts import audit_log, deletion, succession, throttle
 from meshsite.accounts.pages.base import ConfirmingForm, account_of
 from meshsite.models import User
 from nodes.errors import Conflict
@@ -69,7 +69,8 @@ def change_password(request: HttpRequest) -> HttpResponse:
     _save(request, "password")
     update_session_auth_hash(request, form.user)
     messages.success(request, _("Your password is changed. Other devices are signed out."))
-    return redirect("account")
+    throttle.remember_browser(response := redirect("account"), form.user.username)
+    return response
 
 
 @login_required
