@@ -15,7 +15,8 @@ from nodes.errors import Conflict
 from nodes.live.subscriptions import check_now
 from threads import operations as threads
 
-_WATCHED = {"password", "email", "is_active", "is_staff", "is_superuser"}
+_STANDING = {"is_active", "is_staff", "is_superuser"}
+_WATCHED = {"password", "email", *_STANDING}
 
 
 @receiver(pre_save, sender=User)
@@ -26,7 +27,7 @@ def follow_up(instance: User, update_fields: Iterable[str] | None, **signal: Any
         return
     old = User.objects.get(pk=user.pk)
     changed = {field for field in saved if getattr(old, field) != getattr(user, field)}
-    if changed & {"is_active", "is_staff", "is_superuser"} and not _is_admin(user):
+    if changed & _STANDING and not _is_admin(user):
         refuse_last_admin(old)
     happened = {
         # Signing in may store the same password under a newer hash, and then names no password.
@@ -38,7 +39,10 @@ def follow_up(instance: User, update_fields: Iterable[str] | None, **signal: Any
     }
     for action in filter(happened.get, happened):
         audit.record(user.changed_by, action, user_id=user.pk)
-    if "is_active" in changed and not user.is_active:
+    lost = {field for field in changed & _STANDING if not getattr(user, field)}
+    if lost:  # They could lead into groups that are no longer this user's to give.
+        Invitation.objects.filter(invited_by=user).delete()
+    if "is_active" in lost:
         _shut_out(user)
     # A save of all fields must not take back what was just noted.
     user.refresh_from_db(fields=["news_since", "deactivations"])
@@ -72,6 +76,5 @@ def _shut_out(user: User) -> None:
     """For good: reactivating brings back no login, token or round. Saving tells the sockets."""
     User.objects.filter(pk=user.pk).update(deactivations=F("deactivations") + 1)
     user.tokens.all().delete()
-    Invitation.objects.filter(invited_by=user).delete()
     threads.halt_threads_of(user)
     check_now()

@@ -1,5 +1,8 @@
+import html
 import re
 
+import pytest
+from django.contrib.admin import site as admin_site
 from django.contrib.auth.models import Group, Permission
 from django.db import connection
 from django.test import Client
@@ -8,7 +11,9 @@ from django.test.utils import CaptureQueriesContext
 from meshsite.accounts import changes, joining, tokens
 from meshsite.models import AuditEntry, Invitation, User
 from nodes.models import Subgroup
-from tests.meshsite.people import PASSWORD, Person
+from tests.meshsite.people import PASSWORD, Person, link_in
+from tests.threads.engine.inside import start
+from threads.usage.models import Budget
 
 USERS, GROUPS = "/admin/meshsite/user/", "/admin/auth/group/"
 
@@ -126,3 +131,55 @@ def test_lists_keep_a_fixed_query_count(alice):
             yield len(queries)
 
     assert list(counts("ab")) == list(counts("cdefgh"))
+
+
+def test_every_list_works_with_its_own_links_and_actions_and_quotes_nobody(alice):
+    browser = signed_in(root := User.objects.create_superuser("root"))
+    start(alice, "Confidential")
+    tokens.issue(alice, "Confidential")
+    joining.invite(root, "", [group := Group.objects.create(name="Crew")])
+    Budget.objects.create(group=group, tokens=1)
+
+    for model in admin_site._registry:
+        address = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
+        page = browser.get(address, follow=True).text
+        links = set(re.findall(rf'href="(?:{address}(?=\w)|(?=\?))(.*?)"', page))
+        shown = [browser.get(address + html.unescape(link), follow=True) for link in links]
+        rows = set(re.findall(r'name="_selected_action" value="(\d+)"', page))
+        chosen = [*rows - {str(root.pk)}] if model is User else [*rows]
+        for action in re.findall(r'<option value="([a-z_]+)"', page) if chosen else []:
+            order = {"action": action, "_selected_action": chosen}
+            shown.append(browser.post(address, order, follow=True))
+        for each in shown:
+            assert each.status_code == 200, each.request
+            assert "confidential" not in (page + each.text).lower()
+        assert browser.get(f"{address}{10**30}/change/", follow=True).status_code < 500
+
+    assert browser.get("/admin/meshsite/apitoken/?name__startswith=Conf").status_code == 400
+    order = {"thread": 10**30, "action": "stop"}
+    assert browser.post("/admin/threads/worker/", order).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "steps", [[("is_staff", True)], [("is_active", False), ("is_active", True)]]
+)
+def test_a_reset_link_outlives_no_promotion_or_deactivation(alice, settings, steps):
+    order = {"action": "reset_links", "_selected_action": alice.pk}
+    link = link_in(signed_in(User.objects.create_superuser("root")).post(USERS, order))
+    assert Client().get(link).status_code == 302
+
+    for field, value in steps:
+        setattr(alice, field, value)
+        alice.save()
+
+    assert Client().get(link).status_code == 404
+
+
+def test_a_demoted_admin_keeps_no_invitation(alice):
+    for name in ("root", "former"):
+        joining.invite(former := User.objects.create_superuser(name), "", [])
+
+    former.is_superuser = False
+    former.save()
+
+    assert Invitation.objects.get().invited_by.username == "root"

@@ -26,7 +26,7 @@ _SHOWN = ("pk", "owner__username", "root", "worker", "crashes", "waiting", "faul
 
 
 class Order(forms.Form):
-    thread = forms.IntegerField()
+    thread = forms.IntegerField(min_value=0, max_value=2**62)
     action = forms.ChoiceField(choices=[(name, name) for name in ("stop", "retry")])
 
 

@@ -45,6 +45,12 @@ class ThreadAdmin(ReadOnly[Thread]):
             sentence = _("These threads have no round that can be retried: %(ids)s")
             messages.warning(request, sentence % {"ids": ", ".join(passed_over[:50])})
 
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: str | None = None
+    ) -> Thread | None:
+        """Django checks no range for an id that is a relation, and SQLite would overflow."""
+        return super().get_object(request, object_id, from_field) if len(object_id) < 19 else None
+
     def has_steer_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("threads.change_thread")
 

@@ -34,6 +34,10 @@ class ApiTokenAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiToken]:
         return ApiToken.objects.filter(user__in=rights.users_under(request))
 
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """A filter in the URL would reveal bit by bit what its user has named a token."""
+        return False
+
     def delete_model(self, request: HttpRequest, obj: ApiToken) -> None:
         tokens.revoke(account_of(request), obj)
 

@@ -85,7 +85,8 @@ class AccountAdmin(UserAdmin):  # type: ignore[type-arg]
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """A filter in the URL could follow a relation to tokens or keys."""
-        return lookup.removesuffix("__exact") in ("groups__id", "is_active", *_RIGHTS[:2])
+        offered = ("groups__id", "groups__isnull", "is_active", "is_staff", "is_superuser")
+        return lookup.removesuffix("__exact") in offered
 
     def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         theirs = obj is None or rights.users_under(request).filter(pk=obj.pk).exists()

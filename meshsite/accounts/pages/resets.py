@@ -1,11 +1,11 @@
-"""Links that set a forgotten password. One dies when the password or the address changes."""
+"""Links that set a forgotten password. One dies when its account changes."""
 
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth import views as auth
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse, reverse_lazy
@@ -20,8 +20,15 @@ class ForgottenForm(forms.Form):
     email = forms.EmailField(label=_("E-mail address"))
 
 
+class Tokens(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        """Whoever copied a link to a plain account must not get into an admin's with it."""
+        standing = user.is_staff, user.is_superuser, user.deactivations
+        return f"{super()._make_hash_value(user, timestamp)}{standing}"
+
+
 def link_for(request: HttpRequest, user: User) -> str:
-    parts = urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)
+    parts = urlsafe_base64_encode(str(user.pk).encode()), Tokens().make_token(user)
     return mail.link(request, reverse("reset-password", args=parts))
 
 
@@ -47,6 +54,7 @@ def forgotten(request: HttpRequest) -> HttpResponse:
 
 class ResetView(auth.PasswordResetConfirmView):
     template_name = "accounts/reset.html"
+    token_generator = Tokens()
     post_reset_login = True
     success_url = reverse_lazy("new-chat")
 
