@@ -2,10 +2,12 @@ from functools import partialmethod
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from daphne.http_protocol import WebRequest
+from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import get_resolver, path
 
 from meshsite.backpressure import with_backpressure
+from meshsite.prefix import with_prefix
 
 # Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
 WebRequest.__init__ = partialmethod(WebRequest.__init__, parsePOSTFormSubmission=False)
@@ -18,5 +20,8 @@ from nodes.pages.socket import NodeSocket  # noqa: E402
 from threads.page.socket import ChatSocket  # noqa: E402
 
 SOCKETS = {"ws/chat": ChatSocket, "ws/node": NodeSocket}
-sockets = URLRouter([path(route, socket.as_asgi()) for route, socket in SOCKETS.items()])  # type: ignore[arg-type, misc]
-application = with_backpressure(ProtocolTypeRouter({"http": pages, "websocket": sockets}))
+BASE = f"{settings.MESH_PREFIX}/".lstrip("/")
+sockets = URLRouter([path(BASE + route, socket.as_asgi()) for route, socket in SOCKETS.items()])  # type: ignore[arg-type, misc]
+application = with_backpressure(
+    with_prefix(ProtocolTypeRouter({"http": pages, "websocket": sockets}))
+)

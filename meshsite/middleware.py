@@ -1,5 +1,6 @@
 from collections.abc import Awaitable, Callable
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
@@ -27,7 +28,7 @@ def health_check(respond: Handler) -> Handler:
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
         try:
-            if request.path_info == "/healthz":
+            if request.path_info == f"{settings.MESH_PREFIX}/healthz":
                 await runtime.read(Thread.objects.exists)
                 return JsonResponse({"status": "ok"})
             request.get_host()

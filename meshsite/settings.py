@@ -164,13 +164,18 @@ CELERY_BEAT_SCHEDULE = {
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS: list[str] = []
+MESH_ORIGIN = MESH_PREFIX = ""  # The public address's two parts: https://example.org, /tools/chat.
 if MESH_PUBLIC_URL := text("MESH_PUBLIC_URL").rstrip("/"):
     public = urlsplit(MESH_PUBLIC_URL)
     if public.scheme not in ("http", "https") or not public.hostname:
         raise ImproperlyConfigured("MESH_PUBLIC_URL must start with http:// or https://.")
+    MESH_ORIGIN, MESH_PREFIX = f"{public.scheme}://{public.netloc}", public.path
+    if public.query or public.fragment or not re.fullmatch(r"(?a)(/[\w~-][\w.~-]*)*", MESH_PREFIX):
+        raise ImproperlyConfigured("MESH_PUBLIC_URL may end only in a plain path, as /tools/chat/.")
     ALLOWED_HOSTS.append(split_domain_port(public.netloc)[0])
-    CSRF_TRUSTED_ORIGINS.append(f"{public.scheme}://{public.netloc}")
+    CSRF_TRUSTED_ORIGINS.append(MESH_ORIGIN)
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+    SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{MESH_PREFIX}/"
 
 DEBUG = False
 ROOT_URLCONF = "meshsite.urls"
@@ -218,7 +223,9 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "static/"
+# The default is a cookie, which would not keep to the prefix.
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+STATIC_URL = f"{MESH_PREFIX}/static/"
 STATICFILES_DIRS = [ROOT / "static"]
 SERVESTATIC_USE_FINDERS = True  # So there is no collectstatic step.
 
@@ -245,7 +252,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "MeshThreads",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
-    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SCHEMA_PATH_PREFIX": f"{MESH_PREFIX}/api/v1",
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     "COMPONENT_SPLIT_PATCH": False,
     "POSTPROCESSING_HOOKS": [],

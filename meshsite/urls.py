@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path, re_path
 
@@ -6,8 +7,9 @@ from nodes.api.base import NoSuchEndpoint
 from threads.mcp_server.views import Mcp
 
 admin.site.site_header = admin.site.site_title = "MeshThreads"
+admin.site.site_url = f"{settings.MESH_PREFIX}/"
 
-urlpatterns = [
+routes = [
     path("", include("threads.transfer.urls")),
     path("", include("threads.page.urls")),
     path("", include("threads.agents.urls")),
@@ -24,3 +26,4 @@ urlpatterns = [
     path("mcp", Mcp.as_view()),
     re_path("^api/", NoSuchEndpoint.as_view()),
 ]
+urlpatterns = [path(f"{settings.MESH_PREFIX}/".lstrip("/"), include(routes))]

@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 def link(request: HttpRequest, path: str) -> str:
     """A stranger's request can name any host, so its link names the socket that it came in on."""
-    if settings.MESH_PUBLIC_URL:
-        return f"{settings.MESH_PUBLIC_URL}{path}"
+    if settings.MESH_ORIGIN:
+        return f"{settings.MESH_ORIGIN}{path}"
     if request.user.is_authenticated:
         return request.build_absolute_uri(path)
     host, port = request.META["SERVER_NAME"], request.META["SERVER_PORT"]

@@ -45,7 +45,13 @@ def guessing(request: HttpRequest, name: str) -> Iterator[None]:
 def remember_browser(response: HttpResponse, name: str) -> None:
     since, secure = str(timezone.now().timestamp()), settings.SESSION_COOKIE_SECURE
     response.set_signed_cookie(
-        KNOWN_COOKIE, since, _salt(name), max_age=KNOWN_FOR, secure=secure, httponly=True
+        KNOWN_COOKIE,
+        since,
+        _salt(name),
+        max_age=KNOWN_FOR,
+        secure=secure,
+        path=settings.SESSION_COOKIE_PATH,
+        httponly=True,
     )
 
 

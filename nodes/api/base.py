@@ -92,7 +92,7 @@ class Endpoint(APIView):
 
     def page_at(self, cursor: int | str) -> str:
         # Behind a proxy the request looks like plain HTTP, which would expose the token.
-        site = settings.MESH_PUBLIC_URL or self.request.build_absolute_uri("/")
+        site = settings.MESH_ORIGIN or self.request.build_absolute_uri("/")
         return replace_query_param(urljoin(site, self.request.get_full_path()), "cursor", cursor)
 
     def events(self, node_id: int, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import Any, get_args, get_origin
 
+from django.conf import settings
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.types import OpenApiTypes
@@ -13,7 +14,7 @@ from nodes.api.base import DEFAULT_LIMIT, MAX_LIMIT, MAX_WAIT
 from nodes.api.docs import BYTES, EVENTS, Doc, Error
 from nodes.patches import Json
 
-PREFIX = "/api/v1/"
+PREFIX = f"{settings.MESH_PREFIX}/api/v1/"
 
 _TEXT = {"type": "string"}
 _NAME = _TEXT | {"minLength": 1}

@@ -32,7 +32,7 @@ class Failed(Refusal):
 
 class Endpoints(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
-        site = settings.MESH_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+        site = settings.MESH_ORIGIN or request.build_absolute_uri("/").rstrip("/")
         return f"{site}{reverse('sso-callback')}"
 
 

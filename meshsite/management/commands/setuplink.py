@@ -13,4 +13,4 @@ class Command(BaseCommand):
         path = link_path()
         if path is None:
             raise CommandError("The site has an admin already.")
-        self.stdout.write(f"{settings.MESH_PUBLIC_URL or 'http://127.0.0.1:8000'}{path}")
+        self.stdout.write(f"{settings.MESH_ORIGIN or 'http://127.0.0.1:8000'}{path}")

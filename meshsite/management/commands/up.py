@@ -38,8 +38,9 @@ class Command(BaseCommand):
 
             def greet(bound_port: int) -> None:
                 local = f"http://{'localhost' if host in EVERY_ADDRESS else name}:{bound_port}"
-                url = settings.MESH_PUBLIC_URL or local
-                self.stdout.write(f"MeshThreads is running at {url}/ (Ctrl-C stops it).")
+                url = settings.MESH_ORIGIN or local
+                home = f"{url}{settings.MESH_PREFIX}/"
+                self.stdout.write(f"MeshThreads is running at {home} (Ctrl-C stops it).")
                 if providers:
                     hosts = " or ".join(f"{urlsplit(p.row.base_url).hostname}" for p in providers)
                     self.stdout.write(f"Chats go to the model provider at {hosts}.")

@@ -107,15 +107,18 @@ def test_users_and_models_text_stays_text(api, tab):
 
 def test_a_long_thread_opens_at_its_end_and_scrolls_back_to_its_start(api, open_tab):
     chat = api.ask("The very first")
-    for number in range(60):
+    for number in range(249):
         chat.post("failures", message_id=f"m{number}", text=f"Message {number}", error="No")
 
     tab = open_tab(api.url + chat.thread["url"], api)
 
-    expect(tab.page.get_by_text("Message 59")).to_be_in_viewport()
+    expect(tab.page.get_by_text("Message 248")).to_be_in_viewport()
     assert tab.texts.count() == 50
-    until(lambda: tab.page.evaluate("scroller.scrollTop = 0") or tab.texts.count() == 122)
+    until(lambda: tab.page.evaluate("scroller.scrollTop = 0") or tab.texts.count() == 500)
     expect(tab.texts.first).to_have_text("The very first")
+    tab.send("One more")
+    expect(tab.answer_text).to_have_text("echo: One more")
+    expect(tab.answer_text).to_be_in_viewport()
 
 
 def test_a_restart_mid_answer_needs_no_reload_and_loses_nothing(own_site, open_tab, provider):
