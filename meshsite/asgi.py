@@ -7,6 +7,7 @@ from django.core.asgi import get_asgi_application
 from django.urls import get_resolver, path
 
 from meshsite.backpressure import with_backpressure
+from meshsite.bodies import with_bodies_on_disk
 from meshsite.prefix import with_prefix
 
 # Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
@@ -22,6 +23,5 @@ from threads.page.socket import ChatSocket  # noqa: E402
 SOCKETS = {"ws/chat": ChatSocket, "ws/node": NodeSocket}
 BASE = f"{settings.MESH_PREFIX}/".lstrip("/")
 sockets = URLRouter([path(BASE + route, socket.as_asgi()) for route, socket in SOCKETS.items()])  # type: ignore[arg-type, misc]
-application = with_backpressure(
-    with_prefix(ProtocolTypeRouter({"http": pages, "websocket": sockets}))
-)
+routes = with_prefix(ProtocolTypeRouter({"http": pages, "websocket": sockets}))
+application = with_bodies_on_disk(with_backpressure(routes))
