@@ -16,7 +16,7 @@ def key(user: User, *identity: object) -> str:
 
 def find(keys: Iterable[str]) -> dict[str, Origin]:
     """What lies in the bin is forgotten, so that an import brings it back."""
-    found = {}
+    found: dict[str, Origin] = {}
     for origin in Origin.objects.filter(key__in=keys).annotate(path=F("node__path")):
         if paths.partition(origin.path) == paths.BIN:
             origin.delete()
