@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.contrib import admin
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from meshsite import web_app
 from nodes.api.base import NoSuchEndpoint
@@ -9,7 +9,7 @@ from threads.mcp_server.views import Mcp
 admin.site.site_header = admin.site.site_title = "MeshThreads"
 admin.site.site_url = f"{settings.MESH_PREFIX}/"
 
-routes = [
+routes: list[URLPattern | URLResolver] = [
     path("", include("threads.transfer.urls")),
     path("", include("threads.page.urls")),
     path("", include("threads.agents.urls")),
