@@ -53,4 +53,4 @@ def test_expiry_ends_a_token_and_its_streams(site, api, page):
         assert list(events) == []
     assert api.get("/threads").status_code == 401
     page.reload()
-    expect(page.get_by_role("listitem")).to_contain_text("Expired")
+    expect(page.locator("main").get_by_role("listitem")).to_contain_text("Expired")
