@@ -92,7 +92,8 @@ def test_done_ends_the_answer_even_if_the_connection_stays_open(api, provider):
 def test_turns_are_joined_for_a_template_whose_roles_must_alternate(api, provider):
     strict = refusal(400, "template", "Conversation roles must alternate user/assistant")
     prompt = provider.script(strict, stream(*pieces("Fine.")))
-    chat = api.ask("", attachments=[api.name], agent="Nobody")
+    # A model of its own, since the site remembers this of it.
+    chat = api.ask("", attachments=[api.name], agent="Nobody", model="alternating")
 
     assert chat.submit(prompt, agent="Assistant").settled().answer["text"] == "Fine."
     [(role, text)] = provider.history(prompt)

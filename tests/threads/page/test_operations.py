@@ -125,6 +125,7 @@ def test_done_hides_a_chat_and_reopening_brings_it_back(api, tab):
 def test_a_refused_message_keeps_its_text_and_can_be_recorded(api, tab):
     chat = converse(tab, "one").chat(api)
     chat.request("PATCH", "composer", attachments=[f"{api.name}/Gone"])
+    expect(tab.page.locator("#composer")).to_contain_text("Gone")
 
     tab.send("Read this")
 
