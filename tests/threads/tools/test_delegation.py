@@ -101,8 +101,9 @@ def test_b31_a_slow_start_is_borne_and_a_later_silence_is_not(own_site, provider
     gate = Gate()
     slow, silent = provider.script(stream(gate, *words("Late."))), provider.pauses()[0]
     chat = api.start(provider.script(step(delegate(slow), delegate(silent)), DONE))
+    waiting(chat, "sub_threads")
 
-    until(lambda: chat.answer["role"] == "assistant" and statuses(chat) == ["running", "failed"])
+    until(lambda: statuses(chat) == ["running", "failed"])
     gate.set()
 
     late, stalled = (made["result"] for made in chat.settled().answer["tool_calls"])
