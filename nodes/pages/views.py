@@ -4,12 +4,12 @@ from typing import Any, cast
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
-from nodes import access, authors, diffs, operations, paths, sharing, tree
+from nodes import access, authors, catalogs, diffs, operations, paths, sharing, tree
 from nodes.access import Role, User
 from nodes.errors import BadInput
 from nodes.files.readers.base import ENCODINGS
@@ -116,7 +116,9 @@ def opened(request: HttpRequest, path: str, needed: Role = Role.VIEWER) -> MeshN
 def _show(request: HttpRequest, page: str, node: MeshNode | None, context: Json) -> HttpResponse:
     user = user_of(request)
     places = MeshNode.objects.filter(path__in=access.reach(user)).defer("content")
-    context["places"] = places.exclude(path=user.username).order_by("path")[:500]
+    context["places"] = places.exclude(
+        Q(path=user.username) | Q(owner__username=catalogs.SITE)
+    ).order_by("path")[:500]
     if node:
         # Only the folders that they can open are links.
         above = MeshNode.objects.filter(access.readable(user), path__in=paths.lineage(node.path))

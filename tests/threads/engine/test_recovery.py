@@ -6,7 +6,7 @@ import pytest
 
 from bench.rig.client import applied
 from bench.rig.processes import until
-from tests.providers.scripted import Gate, Reply, call, stream, words
+from tests.providers.scripted import Gate, Reply, call, pieces, stream, words
 from threads.engine.watcher import ATTEMPTS
 
 PARTIAL, WHOLE = "A long start that will be taken back", "Another answer."
@@ -121,7 +121,8 @@ def test_a_stop_that_the_worker_never_heard_is_honoured(own_site, provider):
 
 def test_only_crashes_spend_attempts_and_the_last_ends_in_a_named_error(own_site, provider):
     site, api = own_site()
-    prompt, worker = provider.script(HANGS), site.workers[0]
+    # In one piece, since a kill can fall between two ticks of a later attempt.
+    prompt, worker = provider.script(stream(*pieces(PARTIAL), Gate())), site.workers[0]
     chat = api.start(prompt).streamed(PARTIAL)
     signals = [*[signal.SIGKILL] * (ATTEMPTS - 1), signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
 
