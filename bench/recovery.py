@@ -89,7 +89,8 @@ class Bench:
 async def fresh(mode: str, workers: int = 1) -> AsyncIterator[Bench]:
     provider = Provider()
     async with asyncio.timeout(PATIENCE_SECONDS), serving(provider.complete) as env:
-        with Site(mode, env, workers=workers) as site:
+        # This provider answers only the prompts below.
+        with Site(mode, env | {"MESH_TITLES": "off"}, workers=workers) as site:
             async with aclosing(Client(site.urls, *site.accounts(1))) as client:
                 yield Bench(site, client, provider)
 
