@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from django.contrib.auth import get_user_model
 
-from nodes import access, paths
-from nodes.models import Grant, Subgroup
+from nodes import access, groups, paths
+from nodes.models import Grant
 
 _ANYONE = 0  # Stands for a user whom no grant names, such as one who joins later.
 
@@ -71,9 +71,4 @@ def _reads(person: int, path: str, given: Iterable[tuple[Grant, set[int]]]) -> b
 
 
 def _members(group_id: int) -> set[int]:
-    groups: set[int] = set()
-    found: Iterable[int] = [group_id]
-    while new := set(found) - groups:
-        groups |= new
-        found = Subgroup.objects.filter(group__in=new).values_list("member", flat=True)
-    return set(get_user_model().objects.filter(groups__in=groups).values_list("pk", flat=True))
+    return set(groups.members(group_id).values_list("user", flat=True))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from meshsite.models import User
-from nodes import access, audit, operations, paths
-from nodes.models import Grant, MeshNode, Role, Subgroup
+from nodes import access, audit, groups, operations, paths
+from nodes.models import Grant, MeshNode, Role
 from nodes.sql.subtrees import children_of, within
 
 
@@ -61,11 +61,7 @@ def _reached_by(grant: Grant) -> QuerySet[User]:
         return User.objects.filter(pk=grant.user_id)
     if not grant.group_id:
         return User.objects.all()
-    groups = {grant.group_id}
-    nested = Subgroup.objects.values_list("member", flat=True)
-    while new := set(nested.filter(group__in=groups)) - groups:
-        groups |= new
-    return User.objects.filter(groups__in=groups)
+    return User.objects.filter(pk__in=groups.members(grant.group_id))
 
 
 def _is_shared(node: MeshNode, leaver: User) -> bool:
