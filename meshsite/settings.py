@@ -1,54 +1,31 @@
-"""Settings come from the environment. docs/running.md describes each variable."""
+"""Settings come from the environment. docs/settings.md describes each variable."""
 
 import hashlib
-import ipaddress
 import logging
 import math
-import os
-import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 import platformdirs
 from celery.schedules import crontab
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
+from meshsite import environment
 from meshsite.embedded.folder import generated_secret, private_file
+from meshsite.environment import address, choice, needed, positive, switch, text
 
 django_stubs_ext.monkeypatch()  # Lets annotated classes such as ModelAdmin[Thread] run.
 
-ROOT = Path(__file__).resolve().parent.parent
-
-
-def text(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
-def positive(name: str, default: float) -> float:
-    try:
-        value = float(text(name) or default)
-    except ValueError:
-        value = 0
-    if not 0 < value < 10**9:
-        raise ImproperlyConfigured(f"{name} must be a number above 0.")
-    return value
-
-
-def address(name: str) -> str:
-    form = r"https?://([^/]*@)?([\w.-]+|\[[\w:.]+\])(:\d+)?([/?]|$)"
-    if text(name) and not re.match(form, text(name)):
-        raise ImproperlyConfigured(f"{name} must be an address such as http://127.0.0.1:11434/v1.")
-    return text(name)
+PACKAGE = Path(__file__).resolve().parent
+# Where templates/ and static/ are: a wheel has them inside the package, and a checkout beside it.
+ASSETS = PACKAGE / "assets" if (PACKAGE / "assets").is_dir() else PACKAGE.parent
 
 
 def postgresql(name: str) -> dict[str, Any]:
-    if urlsplit(text(name)).scheme not in ("postgres", "postgresql"):
-        raise ImproperlyConfigured(f"{name} must start with postgresql://.")
-    database: dict[str, Any] = environ.Env.db_url_config(text(name))
+    database = environment.postgresql(name)
     given = database.get("OPTIONS", {})
     # A frozen process must not keep its row locks, nor anyone wait for them without end.
     limits = "-c idle_in_transaction_session_timeout=4s -c lock_timeout=8s"
@@ -69,7 +46,7 @@ def without_path(record: logging.LogRecord) -> bool:
 
 # The mode
 
-CLUSTER = bool(text("DATABASE_URL") or text("REDIS_URL"))
+CLUSTER = any([text("DATABASE_URL"), text("REDIS_URL")])
 MESH_DATA_DIR = Path(text("MESH_DATA_DIR") or platformdirs.user_data_dir("meshthreads"))
 MESH_DATA_DIR = MESH_DATA_DIR.expanduser().absolute()
 DATABASES: dict[str, dict[str, Any]]
@@ -77,8 +54,7 @@ CHANNEL_LAYERS: dict[str, dict[str, Any]]
 
 if CLUSTER:
     for required in ("DATABASE_URL", "REDIS_URL", "MESH_SECRET_KEY"):
-        if not text(required):
-            raise ImproperlyConfigured(f"Cluster mode needs {required} as well.")
+        needed(required, by="Cluster mode")
     SECRET_KEY = text("MESH_SECRET_KEY")
     DATABASES = {"default": postgresql("DATABASE_URL")}
     if text("DATABASE_REPLICA_URL"):
@@ -92,9 +68,11 @@ if CLUSTER:
             "CONFIG": {"hosts": [redis], "prefix": site},
         }
     }
-    CELERY_BROKER_URL = text("REDIS_URL")
+    CELERY_BROKER_URL = environment.redis_address("REDIS_URL")
     CELERY_TASK_DEFAULT_QUEUE = f"meshthreads-{site}"
     MESH_WRITER_THREADS = 3
+elif text("DATABASE_REPLICA_URL"):
+    raise ImproperlyConfigured("DATABASE_REPLICA_URL needs DATABASE_URL as well.")
 else:
     try:
         SECRET_KEY = text("MESH_SECRET_KEY") or generated_secret(MESH_DATA_DIR)
@@ -122,9 +100,9 @@ else:
 # Models and rounds
 
 OPENAI_BASE_URL = address("OPENAI_BASE_URL")
-OPENAI_API_KEY = text("OPENAI_API_KEY")
+OPENAI_API_KEY = environment.api_key("OPENAI_API_KEY")
 ANTHROPIC_BASE_URL = address("ANTHROPIC_BASE_URL")
-ANTHROPIC_API_KEY = text("ANTHROPIC_API_KEY")
+ANTHROPIC_API_KEY = environment.api_key("ANTHROPIC_API_KEY")
 MESH_MODEL = text("MESH_MODEL")
 MESH_MAX_ROUNDS = math.ceil(positive("MESH_MAX_ROUNDS", 2000))
 MESH_ROUND_SECONDS = positive("MESH_ROUND_SECONDS", 30 * 60)
@@ -132,15 +110,17 @@ MESH_STALL_SECONDS = positive("MESH_STALL_SECONDS", 5 * 60)
 MESH_SILENCE_SECONDS = positive("MESH_SILENCE_SECONDS", 60)
 MESH_TOOL_SECONDS = positive("MESH_TOOL_SECONDS", 60)
 MESH_MAX_STEPS = math.ceil(positive("MESH_MAX_STEPS", 100))
-MESH_TITLES = text("MESH_TITLES").lower() not in ("off", "0", "false", "no")
+MESH_TITLES = switch("MESH_TITLES", True)
 MESH_HISTORY_SECONDS = positive("MESH_HISTORY_SECONDS", 5)
 MESH_COMPLETION_DAYS = positive("MESH_COMPLETION_DAYS", 30)
 MESH_MAX_RUNTIMES = math.ceil(positive("MESH_MAX_RUNTIMES", 4))
-MESH_CLAUDE_CODE_URL = text("MESH_CLAUDE_CODE_URL")
+MESH_CLAUDE_CODE_URL = address("MESH_CLAUDE_CODE_URL", "https://gateway.example.org")
 MESH_CLAUDE_CODE_MODEL = text("MESH_CLAUDE_CODE_MODEL")
-MESH_COPILOT_RUNTIME = text("MESH_COPILOT_RUNTIME")
-MESH_COPILOT_URL = text("MESH_COPILOT_URL")
+MESH_COPILOT_RUNTIME = environment.program("MESH_COPILOT_RUNTIME")
+MESH_COPILOT_URL = address("MESH_COPILOT_URL")
 MESH_COPILOT_MODEL = text("MESH_COPILOT_MODEL")
+if MESH_COPILOT_URL:
+    needed("MESH_COPILOT_MODEL", by="MESH_COPILOT_URL")
 
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 2  # Tasks are short. Rounds run on the event loop, not in the pool.
@@ -162,20 +142,26 @@ CELERY_BEAT_SCHEDULE = {
 
 # The web
 
+MESH_ORIGIN, MESH_PREFIX = environment.public_address("MESH_PUBLIC_URL")
+MESH_PUBLIC_URL = MESH_ORIGIN + MESH_PREFIX
+public = urlsplit(MESH_ORIGIN)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS: list[str] = []
-MESH_ORIGIN = MESH_PREFIX = ""  # The public address's two parts: https://example.org, /tools/chat.
-if MESH_PUBLIC_URL := text("MESH_PUBLIC_URL").rstrip("/"):
-    public = urlsplit(MESH_PUBLIC_URL)
-    if public.scheme not in ("http", "https") or not public.hostname:
-        raise ImproperlyConfigured("MESH_PUBLIC_URL must start with http:// or https://.")
-    MESH_ORIGIN, MESH_PREFIX = f"{public.scheme}://{public.netloc}", public.path
-    if public.query or public.fragment or not re.fullmatch(r"(?a)(/[\w~-][\w.~-]*)*", MESH_PREFIX):
-        raise ImproperlyConfigured("MESH_PUBLIC_URL may end only in a plain path, as /tools/chat/.")
+if MESH_ORIGIN:
     ALLOWED_HOSTS.append(split_domain_port(public.netloc)[0])
     CSRF_TRUSTED_ORIGINS.append(MESH_ORIGIN)
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
     SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{MESH_PREFIX}/"
+SILENCED_SYSTEM_CHECKS = ["security.W002"]  # The content security policy forbids frames.
+if public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    # What asks for the public host came through the proxy, which need not say so.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_HOST", public.netloc)
+    # Only the proxy sees plain HTTP and can redirect it. Subdomains are not this site's to bind.
+    SILENCED_SYSTEM_CHECKS += ["security.W008", "security.W005", "security.W021"]
+    if MESH_PREFIX or public.port:
+        SILENCED_SYSTEM_CHECKS += ["security.W004"]  # HSTS would bind the host's other sites too.
+    else:
+        SECURE_HSTS_SECONDS = 180 * 24 * 3600
 
 DEBUG = False
 ROOT_URLCONF = "meshsite.urls"
@@ -211,7 +197,7 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ROOT / "templates"],
+        "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": ["django.templatetags.i18n", "django.templatetags.static"],
@@ -226,7 +212,7 @@ TEMPLATES = [
 # The default is a cookie, which would not keep to the prefix.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 STATIC_URL = f"{MESH_PREFIX}/static/"
-STATICFILES_DIRS = [ROOT / "static"]
+STATICFILES_DIRS = [ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True  # So there is no collectstatic step.
 
 AUTH_USER_MODEL = "meshsite.User"
@@ -262,51 +248,36 @@ SPECTACULAR_SETTINGS = {
 # Accounts
 
 PASSWORD_RESET_TIMEOUT = 24 * 3600
-MESH_SIGNUP = text("MESH_SIGNUP").lower() or "closed"
-if MESH_SIGNUP not in ("closed", "sso", "open"):
-    raise ImproperlyConfigured("MESH_SIGNUP must be closed, sso or open.")
-try:
-    proxies = (text("MESH_TRUSTED_PROXIES") or "127.0.0.1, ::1").replace(",", " ").split()
-    MESH_TRUSTED_PROXIES = [ipaddress.ip_network(proxy, strict=False) for proxy in proxies]
-except ValueError:
-    raise ImproperlyConfigured("MESH_TRUSTED_PROXIES must list addresses or networks.") from None
+MESH_SIGNUP = choice("MESH_SIGNUP", "closed", "sso", "open")
+MESH_TRUSTED_PROXIES = environment.networks("MESH_TRUSTED_PROXIES", "127.0.0.1, ::1")
 
 if MESH_SENDS_MAIL := bool(text("EMAIL_URL")):
-    try:
-        vars().update(environ.Env.email_url_config(text("EMAIL_URL")))
-    except (ImproperlyConfigured, ValueError):
-        raise ImproperlyConfigured(
-            "EMAIL_URL must look like smtp+tls://user:pass@host:587."
-        ) from None
-    usual_ports = {"smtp+ssl": 465, "smtp+tls": 587, "smtps": 587}
-    mail_server = urlsplit(text("EMAIL_URL"))
-    EMAIL_PORT = mail_server.port or usual_ports.get(mail_server.scheme, 25)
+    vars().update(environment.mail_server("EMAIL_URL"))
     EMAIL_TIMEOUT = 10
-    DEFAULT_FROM_EMAIL = (
-        text("EMAIL_FROM") or f"meshthreads@{urlsplit(MESH_PUBLIC_URL).hostname or 'localhost'}"
-    )
+    sender = environment.mailbox("EMAIL_FROM")
+    DEFAULT_FROM_EMAIL = sender or f"meshthreads@{public.hostname or 'localhost'}"
 
-MESH_OIDC_ISSUER = address("MESH_OIDC_ISSUER").rstrip("/")
-MESH_OIDC_LABEL = MESH_OIDC_ISSUER and (text("MESH_OIDC_LABEL") or "SSO")
+MESH_OIDC_ISSUER = address("MESH_OIDC_ISSUER", "https://id.example.org/realms/staff").rstrip("/")
+label = text("MESH_OIDC_LABEL") or "SSO"
+MESH_OIDC_LABEL = MESH_OIDC_ISSUER and label
 MESH_OIDC_GROUPS_CLAIM = text("MESH_OIDC_GROUPS_CLAIM") or "groups"
 MESH_OIDC_REQUIRED_GROUP = text("MESH_OIDC_REQUIRED_GROUP")
+client = {
+    "provider_id": "sso",
+    "client_id": text("MESH_OIDC_CLIENT_ID"),
+    "secret": text("MESH_OIDC_CLIENT_SECRET"),
+    "settings": {
+        "server_url": MESH_OIDC_ISSUER,
+        "scope": (text("MESH_OIDC_SCOPES") or "openid profile email").split(),
+        "oauth_pkce_enabled": True,
+    },
+}
 if MESH_OIDC_ISSUER:
-    if not text("MESH_OIDC_CLIENT_ID"):
-        raise ImproperlyConfigured("Single sign-on needs MESH_OIDC_CLIENT_ID as well.")
+    needed("MESH_OIDC_CLIENT_ID", by="Single sign-on")
     INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
     INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
     MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
     SOCIALACCOUNT_ADAPTER = "meshsite.accounts.sso.protocol.Adapter"
-    client = {
-        "provider_id": "sso",
-        "client_id": text("MESH_OIDC_CLIENT_ID"),
-        "secret": text("MESH_OIDC_CLIENT_SECRET"),
-        "settings": {
-            "server_url": MESH_OIDC_ISSUER,
-            "scope": (text("MESH_OIDC_SCOPES") or "openid profile email").split(),
-            "oauth_pkce_enabled": True,
-        },
-    }
     SOCIALACCOUNT_PROVIDERS = {
         "openid_connect": {
             "APPS": [client],
@@ -316,7 +287,7 @@ if MESH_OIDC_ISSUER:
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("de", "Deutsch")]
-LOCALE_PATHS = [ROOT / "meshsite" / "locale"]
+LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
 LOGGING = {
@@ -337,3 +308,6 @@ LOGGING = {
         "client": {"level": "CRITICAL"},
     },
 }
+
+# Last, since it knows the names that were read. So read each one whatever the others say.
+environment.refuse_misspelt()
