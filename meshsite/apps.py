@@ -9,6 +9,7 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         from meshsite.accounts import audit_log, changes  # noqa: F401  They receive signals.
+        from meshsite.monitoring import rounds  # noqa: F401
 
         pre_migrate.connect(_allow_long_transactions, sender=self)
 

@@ -1,6 +1,7 @@
 from functools import partialmethod
 
 from channels.routing import ProtocolTypeRouter, URLRouter
+from daphne.access import AccessLogGenerator
 from daphne.http_protocol import WebRequest
 from django.conf import settings
 from django.core.asgi import get_asgi_application
@@ -12,13 +13,19 @@ from meshsite.prefix import with_prefix
 
 # Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
 WebRequest.__init__ = partialmethod(WebRequest.__init__, parsePOSTFormSubmission=False)
+# Its lines hold paths, and a path holds a thread's first words. The monitor logs routes instead.
+AccessLogGenerator.__call__ = lambda *request: None
 
 pages = get_asgi_application()
 get_resolver().check()  # Imports the views now, and not on the first request.
 
 # These need the apps that were just loaded.
+from meshsite.monitoring import logs, tallies  # noqa: E402
 from nodes.pages.socket import NodeSocket  # noqa: E402
 from threads.page.socket import ChatSocket  # noqa: E402
+
+logs.catch_strays()
+tallies.keep_storing()
 
 SOCKETS = {"ws/chat": ChatSocket, "ws/node": NodeSocket}
 BASE = f"{settings.MESH_PREFIX}/".lstrip("/")

@@ -10,6 +10,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from meshsite.monitoring.models import Pulse as Pulse
+from meshsite.monitoring.models import Tally as Tally
 from nodes.errors import Conflict
 from nodes.live.changes import hint, user_group
 from nodes.operations import make_home, refuse_taken_name

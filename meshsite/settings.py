@@ -1,8 +1,8 @@
 """Settings come from the environment. docs/settings.md describes each variable."""
 
 import hashlib
-import logging
 import math
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,14 +34,6 @@ def postgresql(name: str) -> dict[str, Any]:
         "pool": {"min_size": 1, "max_size": 8, "timeout": 10, "reconnect_timeout": 2},
     }
     return database | {"ENGINE": "meshsite.postgresql"}
-
-
-def without_path(record: logging.LogRecord) -> bool:
-    """A request's path holds a thread's first words, so the log names its route."""
-    match = getattr(getattr(record, "request", None), "resolver_match", None)
-    status = getattr(record, "status_code", "an error")
-    record.msg, record.args = "Answered %s with %s", (match.route if match else "a request", status)
-    return True
 
 
 # The mode
@@ -130,6 +122,9 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
 CELERY_BEAT_SCHEDULE = {
     "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
+    # As if it were overdue, so that a site is ready as soon as it has started.
+    "pulse": {"task": "monitoring.pulse", "schedule": 5, "options": {"expires": 10}}
+    | {"last_run_at": datetime.fromtimestamp(0, UTC)},
     "tend imports": {"task": "threads.tend_imports", "schedule": 5, "options": {"expires": 30}},
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
@@ -182,6 +177,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "meshsite.monitoring.middleware.monitor",
     "meshsite.middleware.health_check",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -290,15 +286,17 @@ LANGUAGES = [("en", "English"), ("de", "Deutsch")]
 LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
+MESH_METRICS_TOKEN = text("MESH_METRICS_TOKEN")
+MESH_LOG_LEVEL = choice("MESH_LOG_LEVEL", "info", "debug", "warning", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "meshsite.monitoring.logs.JsonLines"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},  # A refused request is no news.
-        "django.request": {"filters": [without_path]},
+        **{own: {"level": MESH_LOG_LEVEL} for own in ("meshsite", "threads", "harnesses", "nodes")},
         # It would log a traceback every second that Redis is down. Publishing reports that once.
         "channels_redis.pubsub": {"level": "CRITICAL"},
         # They quote their runtimes, and take each Stop for a crash.

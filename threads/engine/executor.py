@@ -37,6 +37,7 @@ from threads.changes.edits import Fenced
 from threads.engine import history, journal, leases, recaps, settling
 from threads.engine.calls import Caller
 from threads.engine.outcome import Ending, Verdict
+from threads.engine.reporting import current_round
 from threads.engine.ticks import Ticker
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Claim
@@ -68,6 +69,7 @@ class Round:
         self._begun: set[Field] = set()
         self._alive_at = time.monotonic()
         self._stopped = self._abandoned = False
+        self._ids = self.lease.thread_id, cell.message_id
         self._answering = asyncio.ensure_future(self._answer())
 
     def obey(self, stop_requested: bool | None) -> None:
@@ -80,6 +82,7 @@ class Round:
 
     async def run(self) -> None:
         """Settle the round, unless it is left for another claim to go on with."""
+        current_round.set(self._ids)
         await asyncio.wait([self._answering])
         await self._ticker.withdraw(self)
         if ending := self._ending():
@@ -116,6 +119,7 @@ class Round:
         return self._failure(lambda: _("The round failed on the server (%(why)s).") % {"why": name})
 
     async def _answer(self) -> Ending | None:
+        current_round.set(self._ids)
         seconds = settings.MESH_ROUND_SECONDS
         try:
             async with asyncio.timeout(seconds) as limit:

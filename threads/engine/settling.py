@@ -14,7 +14,7 @@ from nodes.sql.subtrees import within
 from threads import reading
 from threads.changes import notifying
 from threads.changes.edits import Edit, editing, refuse_locked, under_lease
-from threads.engine import outcome, wakeups
+from threads.engine import outcome, reporting, wakeups
 from threads.engine.outcome import Ending
 from threads.models import FINISHED, RUNNING, CallStatus, Cell, CellStatus, Status, Thread
 from threads.summaries import summary_of
@@ -58,6 +58,7 @@ def end_round(
     if result["status"] == CellStatus.ERROR:
         edit.set(fault=ending.fault or result["verdict"] or "error", failed_at=edit.now)
     stop_requested = ending.stopped or thread.requested_status
+    crashes = thread.crashes
     edit.set(
         status=Status.CANCELLED if ending.stopped else Status.IDLE,
         requested_status="",
@@ -72,6 +73,7 @@ def end_round(
     else:
         edit.set(response=None, refusals=0)
         edit.run_queue()
+    reporting.ended(cell, result, edit.now, crashes, postponed=bool(thread.retry_at))
 
 
 def interrupt(edit: Edit) -> None:
