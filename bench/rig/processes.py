@@ -1,6 +1,7 @@
 """Starting, signalling and stopping child processes."""
 
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -14,12 +15,19 @@ T = TypeVar("T")
 
 HOST = "127.0.0.1"
 STOP_SECONDS = 20
+MANY_FILES = 20_000
 
 
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((HOST, 0))
         return int(probe.getsockname()[1])
+
+
+def limit_files(count: int) -> None:
+    """For this process, and those that it starts from now on."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(count, most), most))
 
 
 def until(condition: Callable[[], T | None], seconds: float = 30) -> T:

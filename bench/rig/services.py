@@ -16,6 +16,7 @@ from bench.rig.processes import HOST, Process, free_port
 
 # PostgreSQL refuses to run as root.
 _OWNER = "nobody" if os.geteuid() == 0 else None
+_SETTINGS = ["-c", "max_connections=300", "-c", "shared_preload_libraries=pg_stat_statements"]
 
 
 def postgres_program(name: str) -> str | None:
@@ -37,7 +38,7 @@ class Postgres:
             self._run("initdb", "-U", "mesh", "-A", "trust", "-E", "UTF8", "--no-sync")
         options = ["-D", "data", "-h", HOST, "-p", str(self.port), "-k", ""]
         self.process = Process(
-            [postgres_program("postgres") or "postgres", *options, "-c", "max_connections=300"],
+            [postgres_program("postgres") or "postgres", *options, *_SETTINGS],
             self._folder / "postgres.log",
             user=_OWNER,
             stop_signal=signal.SIGINT,  # The fast shutdown, which does not wait for clients.

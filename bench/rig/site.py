@@ -25,11 +25,13 @@ _CELERY = ("-m", "celery", "-A", "meshsite")
 # Many users at once, each signed in, without a process or a password hash for each.
 _MAKE_ACCOUNTS = """
 import json
+from django.contrib.auth.hashers import make_password
 from django.test import Client
 from meshsite.accounts.tokens import issue
 from meshsite.models import User
+password = make_password({password!r})
 for name in {names!r}:
-    user, browser = User.objects.create_user(name), Client()
+    user, browser = User.objects.create(username=name, password=password), Client()
     browser.force_login(user)
     print(json.dumps([name, issue(user), browser.cookies["sessionid"].value]))
 """
@@ -105,15 +107,16 @@ class Site:
             env=clean_environment(self.folder) | self.env,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=600,
         )
         if check and done.returncode:
             raise RuntimeError(done.stderr)
         return done
 
-    def accounts(self, count: int) -> list[Account]:
+    def accounts(self, count: int, password: str | None = None) -> list[Account]:
         names = [f"user{secrets.token_hex(4)}" for _ in range(count)]
-        output = self.manage("shell", "-v", "0", "-c", _MAKE_ACCOUNTS.format(names=names)).stdout
+        script = _MAKE_ACCOUNTS.format(names=names, password=password)
+        output = self.manage("shell", "-v", "0", "-c", script).stdout
         return [Account(*json.loads(line)) for line in output.splitlines()]
 
     @property

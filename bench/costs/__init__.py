@@ -1,0 +1,1 @@
+"""What a round, a token and a viewer cost each part of a cluster, and what a large site needs."""
