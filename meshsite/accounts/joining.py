@@ -35,6 +35,10 @@ def open_invitations() -> QuerySet[Invitation]:
     return Invitation.objects.filter(expires_at__gt=timezone.now())
 
 
+def forget_expired() -> None:
+    Invitation.objects.filter(expires_at__lte=timezone.now()).delete()
+
+
 def invitation_for(secret: str) -> Invitation:
     for invitation in open_invitations().filter(digest=digest(secret)):
         return invitation

@@ -63,6 +63,10 @@ def count_sign_up(request: HttpRequest) -> None:
     _count(_asking(request))
 
 
+def forget_expired() -> None:
+    Attempt.objects.filter(at__lte=timezone.now() - timedelta(minutes=MINUTES)).delete()
+
+
 def client_of(request: HttpRequest) -> str:
     """The nearest address that is not one of the site's proxies. IPv6 counts by its /64."""
     hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR")]
@@ -92,7 +96,7 @@ def _count(limits: Mapping[str, int]) -> list[int]:
     recent = Attempt.objects.filter(key__in=limits, at__gt=since).values_list("key")
     counts = recent.annotate(Count("pk"))
     if all(count < limits[key] for key, count in counts.all()):  # A flood then costs no write.
-        Attempt.objects.filter(at__lte=since).delete()
+        forget_expired()
         added = [row.pk for row in Attempt.objects.bulk_create(Attempt(key=k) for k in limits)]
         if all(count <= limits[key] for key, count in counts.all()):
             return added
