@@ -2,7 +2,7 @@ from collections.abc import Awaitable, Callable
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import Error
+from django.db import Error, connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.utils.decorators import async_only_middleware
@@ -43,6 +43,15 @@ def health_check(respond: Handler) -> Handler:
 
 def _refused(refusal: Refusal) -> JsonResponse:
     return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
+
+
+class ConnectionMiddleware(MiddlewareMixin):
+    """Django keeps a request's database connection until the client has read the response. A few
+    slow clients would then hold the whole pool."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        connections.close_all()
+        return response
 
 
 class PageMiddleware(MiddlewareMixin):

@@ -56,7 +56,7 @@ if CLUSTER:
     redis = {"address": text("REDIS_URL"), "socket_connect_timeout": 2}
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "BACKEND": "meshsite.redis_layer.RedisLayer",
             "CONFIG": {"hosts": [redis], "prefix": site},
         }
     }
@@ -132,6 +132,7 @@ CELERY_BEAT_SCHEDULE = {
     "expire completions": {"task": "threads.expire_completions", "schedule": crontab(minute=47)},
     "refresh MCP tools": {"task": "harnesses.refresh_mcp_tools", "schedule": crontab("*/15")},
     "resume deletions": {"task": "accounts.resume_deletions", "schedule": crontab("*/10")},
+    "forget expired": {"task": "accounts.forget_expired", "schedule": crontab(minute=27)},
     "compact index": {"task": "nodes.compact_index", "schedule": crontab(minute=37, hour=3)},
 }
 
@@ -181,6 +182,7 @@ MIDDLEWARE = [
     "meshsite.middleware.health_check",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "meshsite.middleware.ConnectionMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -10,9 +10,10 @@ import uvloop
 from celery.beat import Service
 from django.conf import settings
 from django.db import connections
-from twisted.internet import asyncioreactor
+from twisted.internet.main import installReactor
 
 from meshsite.celery import app
+from meshsite.embedded.reactor import UvloopReactor
 from nodes.live import runtime
 from threads.engine import leases
 
@@ -23,7 +24,7 @@ def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
         leases.release_all()
         connections.close_all()
     loop = uvloop.new_event_loop()
-    asyncioreactor.install(loop)  # type: ignore[no-untyped-call]
+    installReactor(UvloopReactor(loop))  # type: ignore[no-untyped-call]
     runtime.adopt(loop)
     # Importing Daphne installs a reactor of its own, unless there is one.
     from daphne.endpoints import build_endpoint_description_strings

@@ -96,7 +96,6 @@ class Endpoint(APIView):
         return replace_query_param(urljoin(site, self.request.get_full_path()), "cursor", cursor)
 
     def events(self, node_id: int, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
-        connections.close_all()  # A stream can last for days, and must not hold a connection.
         return event_stream(_events(node_id, stream, self.request.headers.get("Last-Event-ID")))
 
     def later(self, reply: Callable[[], Awaitable[HttpResponseBase]]) -> Later:

@@ -30,7 +30,6 @@ def thread(user: User, path: str, form: str) -> HttpResponse:
 
 def account(user: User) -> StreamingHttpResponse:
     headers = _saved_as(f"meshthreads-{user.username}-{timezone.now():%Y-%m-%d}.zip")
-    connections.close_all()
     return StreamingHttpResponse(_sent(archives.chunks(user)), "application/zip", headers=headers)
 
 
