@@ -126,6 +126,7 @@ CELERY_BEAT_SCHEDULE = {
     "pulse": {"task": "monitoring.pulse", "schedule": 5, "options": {"expires": 10}}
     | {"last_run_at": datetime.fromtimestamp(0, UTC)},
     "tend imports": {"task": "threads.tend_imports", "schedule": 5, "options": {"expires": 30}},
+    "settle index": {"task": "nodes.settle_index", "schedule": 5, "options": {"expires": 5}},
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import accumulate, chain
+from itertools import accumulate
 
 from django.db import connection
 
@@ -50,10 +50,17 @@ def put_entries(entries: Sequence[tuple[int, Mapping[str, str]]]) -> None:
 
 
 def entry(name: str, text: str) -> dict[str, str]:
-    named, (known, split) = words.split(name), _ahead.get()
+    named, (known, split) = words.spaced(name), _ahead.get()
     # The dot is no word, so no phrase runs across it.
-    every = filter(None, [*named, ".", split if text == known else _words_of(text)])
-    return {"name": f" {' '.join(named)} ", "words": f" {' '.join(every)} "}
+    every = filter(None, [named, ".", split if text == known else _words_of(text)])
+    return {"name": f" {named} ", "words": f" {' '.join(every)} "}
+
+
+def settle() -> None:
+    """PostgreSQL keeps new entries in a list, all of which each search reads. This files them."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT gin_clean_pending_list('nodes_search_vector')")
 
 
 def compact() -> None:
@@ -66,13 +73,12 @@ def compact() -> None:
 def _words_of(text: str) -> str:
     """A long text by line, since no other thread runs during a call of a regular expression."""
     lines = text.split("\n") if len(text) > 20_000 else [text]
-    return " ".join(_bounded([*chain.from_iterable(map(words.split, lines))]))
+    every = " ".join(filter(None, map(words.spaced, lines)))
+    return every if len(every) * 4 <= MAX_VOCABULARY else " ".join(_bounded(every.split(" ")))
 
 
 def _bounded(every: list[str]) -> list[str]:
     """With dots for the words that first occur after the vocabulary is full."""
-    if sum(map(len, every)) * 4 <= MAX_VOCABULARY:
-        return every
     distinct = dict.fromkeys(every)
     sizes = accumulate(len(word.encode()) for word in distinct)
     kept = {word for word, size in zip(distinct, sizes, strict=True) if size <= MAX_VOCABULARY}

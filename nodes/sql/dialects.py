@@ -23,8 +23,10 @@ def consistent() -> Iterator[None]:
 
 def write_in_bulk() -> None:
     """For a connection whose latest commits can be made again if a power cut takes them."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":  # Room to sort all of an index's pending list.
+            cursor.execute("SET work_mem = '64MB'")
+        else:
             for setting in ("synchronous=NORMAL", "cache_size=-32000", "wal_autocheckpoint=8000"):
                 cursor.execute(f"PRAGMA {setting}")
 

@@ -220,13 +220,13 @@ def test_a_percent_sign_that_is_only_a_label_does_not_multiply(upload):
 
 
 def test_a_files_words_are_split_before_the_write_begins(upload, monkeypatch):
-    split, in_transaction = words.split, {}
+    spaced, in_transaction = words.spaced, {}
 
     def noting(text):
         in_transaction[text] = connection.in_atomic_block
-        return split(text)
+        return spaced(text)
 
-    monkeypatch.setattr(words, "split", noting)
+    monkeypatch.setattr(words, "spaced", noting)
     upload("a.txt", b"Walnut")
 
     assert in_transaction == {"Walnut": False, "a.txt": True}

@@ -1,8 +1,10 @@
+import random
+
 import pytest
 from django.db import connection
 
 from nodes import operations, sharing, tree
-from nodes.search import fulltext
+from nodes.search import fulltext, index, words
 from nodes.search.run import search
 from tests.clients import Api
 
@@ -163,6 +165,25 @@ def indexed(word):
 def create(user, name, text):
     fields = operations.NodeFields(node_type="Markdown", content={"text": text})
     return operations.create(user, f"{user.username}/{name}", fields)
+
+
+def test_the_quick_way_to_words_agrees_with_the_general_one():
+    chance = random.Random(1)
+    pieces = [*"aZ9 _.=\n\0é’—ßİøﬁ½™🚀й京\u0301\u0338\u00ad\u1161\u1100\u3099\ud800", "x" * 40]
+    for _ in range(3000):
+        text = "".join(chance.choices(pieces, k=chance.randrange(9)))
+        assert words.spaced(text) == " ".join(words._WORD.findall(words.fold(text))), text
+
+
+@pytest.mark.only("cluster")
+def test_beat_leaves_no_entry_waiting_for_the_index(alice):
+    node = create(alice, "a", "quince")
+
+    index.settle()
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT gin_clean_pending_list('nodes_search_vector')")
+        assert (cursor.fetchone(), node.pk in indexed("quince")) == ((0,), True)
 
 
 def test_a_purged_node_leaves_the_index(alice):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from nodes.errors import Refusal
 from tests.threads.transfer.exports import as_bytes, chatgpt, line, node, packed, talk
 from threads.models import Thread
-from threads.transfer.incoming import values
+from threads.transfer.incoming import importer, values
 
 TEXT = "Crème 北京 🍐 \\u0000"
 TWO = [talk("One", TEXT, "Yes"), talk("Two", "Hi", "Ho")]
@@ -60,6 +60,18 @@ def test_a_conversation_that_cannot_be_read_is_named_and_the_rest_go_in(take, mo
     assert names() == ["One", "Two"]
     named = [problem.name for problem in report.problems]
     assert named == ["cut.json", "Broken", "Long", "Entry 4", "Other", "Entry 6"]
+
+
+def test_batches_that_overlap_count_each_thing_once(take, shown, monkeypatch):
+    monkeypatch.setattr(importer, "BATCH_MESSAGES", 3)
+    texts = [*"abcdefghij"]
+    broken, long = {"title": "Broken", "mapping": 7}, talk("Long", *texts)
+
+    report = take([TWO[0], TWO[0], broken, long, broken, TWO[1], talk("Empty", " ")])
+
+    assert (report.threads, report.unchanged, report.messages) == (3, 1, 14)
+    assert (report.failed, len(report.problems), report.empty, report.read) == (2, 2, 1, 7)
+    assert [message.text for message in shown("Long")] == texts
 
 
 MANY = as_bytes([talk(f"Chat {n}", "Hi", "Ho") for n in range(400)])

@@ -3,11 +3,15 @@
 import gc
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
+from django.db import connection
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
@@ -17,6 +21,7 @@ from threads.transfer import formats, records
 from threads.transfer.conversations import Conversation, Message
 from threads.transfer.incoming import origins, packages, values
 from threads.transfer.incoming.attachments import Attacher
+from threads.transfer.incoming.overlap import Overlap
 from threads.transfer.incoming.own_threads import OwnThread
 from threads.transfer.incoming.reports import Report
 from threads.transfer.incoming.restoring import Restorer
@@ -37,6 +42,7 @@ def devote_process() -> None:
     os.nice(5)
     gc.freeze()
     gc.set_threshold(100_000)
+    sys.setswitchinterval(0.0002)  # The thread that stores must not keep the database waiting.
 
 
 class Importer:
@@ -46,26 +52,33 @@ class Importer:
         self, user: User, file: IO[bytes], name: str, report: Report, note: Callable[[], None]
     ) -> None:
         self._user, self._report, self._note = user, report, note
+        self._news = Report()  # Of the batch that is being read, while `report` is being stored.
         self._package = packages.Package(file, name)
-        self._attacher = Attacher(user, self._package, report)
-        self._writer = Writer(user, self._attacher, report)
+        self._attacher = Attacher(user, self._package, self._news)
+        self._writer, self._overlap = Writer(user, self._attacher, report), Overlap()
         self._restorer = Restorer(user, self._package)
         self._batch: dict[str, Conversation] = {}
+        self._last_keys: set[str] = set()
         self._messages = self._characters = 0
         self._noted_at = time.monotonic()
 
     def run(self) -> None:
-        report, done = self._report, self._report.read
+        with closing(self._overlap):
+            self._read_all()
+            self._overlap.wait()
+
+    def _read_all(self) -> None:
+        news, done, is_new = self._news, self._report.read, not self._report.failed
         for _chunk in self._package.check():
             if self._is_overdue():
                 self._flush()
-        for name, why in self._package.unread if not done and not report.failed else ():
-            report.fail(name, why)
+        for name, why in self._package.unread if is_new and not done else ():
+            news.fail(name, why)
         for number, value in enumerate(self._package.values(), 1):
             # An archive's nodes are met again in any case, since its threads refer to them.
             if number > done or (packages.is_record(value) and value["kind"] == "version"):
-                self._take(value, number, report if number > done else Report())
-                report.read = max(number, done)
+                self._take(value, number, news if number > done else Report())
+                news.read = number
             if self._is_full() or self._is_overdue():
                 self._flush()
                 self._restorer.claimed.clear()
@@ -73,6 +86,8 @@ class Importer:
         self._flush()
 
     def _take(self, value: Any, number: int, report: Report) -> None:
+        if packages.is_record(value):  # It may refer to any that came before it.
+            self._overlap.wait()
         try:
             found = self._read(value)
         except Refusal as refusal:
@@ -129,8 +144,15 @@ class Importer:
         return time.monotonic() > self._noted_at + NOTE_SECONDS
 
     def _flush(self) -> None:
-        self._report.fraction = max(self._report.fraction, self._package.fraction)
-        self._writer.write([*self._batch.values()], self._note)
+        # A batch may go on with a chat of the last. And SQLite's other writers need a gap.
+        if connection.vendor == "sqlite" or not self._last_keys.isdisjoint(self._batch):
+            self._overlap.wait()
+        entries = self._writer.prepare([*self._batch.values()], self._news)
+        self._overlap.wait()
+        self._news.fraction = self._package.fraction
+        self._report.take_over(self._news)
+        self._overlap.start(partial(self._writer.store, entries, self._note))
+        self._last_keys = set(self._batch)
         self._batch.clear()
         self._messages = self._characters = 0
         self._noted_at = time.monotonic()

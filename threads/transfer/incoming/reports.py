@@ -32,6 +32,14 @@ class Report(Counts):
         if len(self.problems) < MAX_PROBLEMS:
             self.problems.append(Problem(name=name[:255], detail=detail[:500]))
 
+    def take_over(self, news: "Report") -> None:
+        """Add what `news` has counted, which then starts afresh."""
+        for name in Counts.model_fields:
+            setattr(self, name, getattr(self, name) + getattr(news, name))
+            setattr(news, name, getattr(Counts(), name))
+        del self.problems[MAX_PROBLEMS:]
+        self.fraction, self.read = max(self.fraction, news.fraction), max(self.read, news.read)
+
     def sentences(self) -> list[str]:
         said = {
             "threads": ngettext("%d chat imported.", "%d chats imported.", self.threads),

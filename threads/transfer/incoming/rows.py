@@ -1,10 +1,12 @@
 """Rows by the thousand. They are made ready first, so that their transaction is short."""
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from django.db import connection
@@ -14,6 +16,7 @@ from nodes.patches import Json
 from nodes.search import index
 
 _RESERVED = 1000  # Ids at a time.
+_AT_ONCE = 100  # Rows in a statement. Equal statements are compiled once.
 
 
 class Ids:
@@ -21,11 +24,13 @@ class Ids:
 
     def __init__(self) -> None:
         self._free: dict[type[Model], list[int]] = defaultdict(list)
+        self._taking = threading.Lock()
 
     def take(self, model: type[Model]) -> int:
-        if not (free := self._free[model]):
-            free += sorted(_reserve(model._meta.db_table), reverse=True)
-        return free.pop()
+        with self._taking:
+            if not (free := self._free[model]):
+                free += sorted(_reserve(model._meta.db_table), reverse=True)
+            return free.pop()
 
 
 def _reserve(table: str) -> Iterator[int]:
@@ -103,8 +108,12 @@ class _Table:
                     for row in rows:
                         copy.write_row(row)
             else:
-                slots = ", ".join(["%s"] * len(self._defaults))
-                cursor.executemany(f"INSERT INTO {self._target} VALUES ({slots})", rows)
+                # Not `executemany`, which waits for the GIL at each row.
+                one = f"({', '.join('?' * len(self._defaults))})"
+                for start in range(0, len(rows), _AT_ONCE):
+                    some = rows[start : start + _AT_ONCE]
+                    statement = f"INSERT INTO {self._target} VALUES {', '.join([one] * len(some))}"
+                    cursor.connection.execute(statement, [*chain.from_iterable(some)])
 
 
 @lru_cache(maxsize=8)  # A message has the same time in three columns.

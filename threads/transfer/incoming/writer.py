@@ -36,18 +36,24 @@ class Writer:
         self._picks, self._ids = composers.default_picks(user), Ids()
         self._outcome = ("", "")  # The last key and how it was counted, as a long one has parts.
 
-    def write(self, batch: Sequence[Conversation], with_it: Callable[[], None]) -> None:
-        """Store conversations with distinct keys. `with_it` joins their transaction."""
+    def prepare(self, batch: Sequence[Conversation], news: Report) -> list[_Entry]:
+        """Of conversations with distinct keys. The last batch may meanwhile be stored."""
+        write_in_bulk()
         known, entries = origins.find(each.key for each in batch), []
         for conversation in batch:
             try:
                 entries.append(self._prepared(conversation, known.get(conversation.key)))
             except Refusal as refusal:
-                self._report.fail(conversation.title, str(refusal))
+                news.fail(conversation.title, str(refusal))
+        return entries
+
+    def store(self, entries: Sequence[_Entry], with_it: Callable[[], None]) -> None:
+        """`with_it` joins their transaction."""
         write_in_bulk()
         with transaction.atomic():
             nodes.lock_partitions(self._user.username)  # Imports at the same time take turns.
-            known, rows, new = origins.find(each.key for each in batch), Rows(), []
+            known = origins.find(entry.conversation.key for entry in entries)
+            rows, new = Rows(), []
             for entry in entries:
                 if origin := known.get(entry.conversation.key):
                     self._grow(entry.conversation, origin)
@@ -93,9 +99,10 @@ class Writer:
         home = self._user.username
         if paths.parent(place.path) != f"{home}/_Thread":  # It does not lie in a private folder.
             sharing.close(access.node_at(place.path)[0], self._user)
-        own = Version.objects.filter(within(home, "node__path"), author=self._user.pk, thread=None)
         for thread_id, change in builder.changes:
-            own.filter(node=change["id"], number=change["version_after"]).update(thread=thread_id)
+            made = Version.objects.filter(node=change["id"], number=change["version_after"])
+            own = made.filter(within(home, "node__path"), author=self._user.pk, thread=None)
+            own.update(thread=thread_id)
 
     def _count(self, conversation: Conversation, outcome: str, messages: int) -> None:
         report, (key, before) = self._report, self._outcome
