@@ -136,6 +136,7 @@ class Fault(StrEnum):
     NO_MAX_TOKENS = "no_max_tokens"
     NO_EFFORT = "no_effort"
     NO_TOOLS = "no_tools"
+    NO_EXTRA = "no_extra"  # The detail begins with its name.
     REDIRECTED = "redirected"
     UNREACHABLE = "unreachable"
     UNAVAILABLE = "unavailable"
@@ -182,6 +183,8 @@ class Task:
     effort: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    # A program's further settings, as OpenAI's chat API spells them. None is ever left out.
+    extras: Json = field(default_factory=dict)
     insists: Collection[Fault] = ()  # End in one of these rather than leave its setting out.
     is_aside: bool = False  # Nobody waits for it, as for a title.
 

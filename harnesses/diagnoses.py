@@ -27,6 +27,7 @@ _SENTENCES = {
     Fault.NO_MAX_TOKENS: _("The model cannot take this token limit."),
     Fault.NO_EFFORT: _("The model cannot take this effort."),
     Fault.NO_TOOLS: _("The model cannot use tools."),
+    Fault.NO_EXTRA: _("The model cannot take this setting:"),
     Fault.REDIRECTED: _("The provider’s address leads to another. An admin needs to correct it."),
     Fault.UNREACHABLE: _("The provider could not be reached. It may be down."),
     Fault.UNAVAILABLE: _("The provider is unavailable."),

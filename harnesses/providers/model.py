@@ -29,7 +29,7 @@ from harnesses.models import Api
 from harnesses.providers import tidying
 from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure
-from harnesses.providers.quirks import BLIND, Guesses, Quirk, learn, recall
+from harnesses.providers.quirks import BLIND, Guesses, Quirk, learn, recall, refused_extra
 from harnesses.providers.wires import anthropic_messages, openai_chat, openai_responses
 from harnesses.providers.wires.replies import Reply, Request
 from nodes.patches import Json
@@ -71,6 +71,8 @@ class Model:
             request, spoke = self._request(task, guesses.quirks), False
             if fault := _left_out(task, request, guesses.quirks):
                 raise Failure(End(fault, refusal))
+            if request.lacks:
+                raise Failure(End(Fault.NO_EXTRA, f"{request.lacks[0]}."))
             reply = request.reply(self._name)
             try:
                 async with aclosing(reply.read(self._connection, request)) as events:
@@ -83,6 +85,8 @@ class Model:
                 break
             except Failure as failure:
                 refusal = failure.end.detail
+                if name := refused_extra(task.extras, failure):
+                    raise Failure(End(Fault.NO_EXTRA, f"{name}. {refusal}")) from None
                 if not guesses.explain(failure, partial(self._request, task)):
                     if (wait := _wait(failure.end, next(waits, None))) is None:
                         raise
@@ -110,7 +114,8 @@ class Model:
 
     def _adopt(self, quirks: Set[Quirk], task: Task) -> list[Notice]:
         """Keep the quirks that an answer has proved. Returns what the user has yet to be told."""
-        learn(self._origin, task.user_id, quirks - self._quirks)
+        doubtful = {Quirk.NO_TOOLS} if task.extras else set()  # Maybe only beside those.
+        learn(self._origin, task.user_id, quirks - self._quirks - doubtful)
         self._quirks = quirks
         images = (t.images or any(result.images for _, result in t.calls) for t in task.history)
         due = [NO_TOOLS] if Quirk.NO_TOOLS in quirks and task.tools else []
@@ -133,7 +138,7 @@ def _left_out(task: Task, request: Request, quirks: Set[Quirk]) -> Fault | None:
     lacks = {
         Fault.NO_TEMPERATURE: task.temperature not in (None, request.body.get("temperature")),
         Fault.NO_MAX_TOKENS: task.max_tokens and Quirk.NO_MAX_TOKENS in quirks,
-        Fault.NO_EFFORT: task.effort and Quirk.NO_EFFORT in quirks,
+        Fault.NO_EFFORT: task.effort and (Quirk.NO_EFFORT in quirks or request.lacks_effort),
         Fault.NO_TOOLS: task.tools and Quirk.NO_TOOLS in quirks,
     }
     return next((fault for fault in task.insists if lacks[fault]), None)

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from enum import Enum, unique
 
 from harnesses.contract import Fault
@@ -26,6 +26,8 @@ class Quirk(Enum):
         r"|\b(tools?|tool.(use|call(s|ing))|function.calling)\W* (is |are )?"
         r"(not (\w+ )?(supported|enabled)|unsupported)"
         r"|(unsupported|unrecognized|unknown) [\w ]+\W+tools\b(?![\[.]\w)"
+        # Beside a format for the answer.
+        r"|cannot be combined with tool|calling with a response mime type|grammar\b[\w ]+ tools"
     )
     CALLS_NEED_TOOLS = r"toolConfig field must be defined|without .?tools|must define .?tools"
     PLAIN_SCHEMAS = r"function_declarations.*parameters|JSON schema conversion failed"
@@ -64,6 +66,12 @@ OF_ONE_USER = {Quirk.NO_TOOLS, Quirk.NO_RESPONSES_API, Quirk.NO_CACHE_MARKS}
 USER_SECONDS = 600
 BLIND = {Quirk.NO_IMAGES, Quirk.BAD_IMAGE}
 
+# What the other APIs call a task's extras.
+_ALSO_CALLED = {
+    "stop": "stop_sequences",
+    "response_format": r"(output_config|text)\.format|json_schema|structured outputs?",
+}
+
 # By a model's origin and the user, who is None for all: when each quirk is forgotten.
 _learned: dict[tuple[str, int | None], dict[Quirk, float]] = {}
 
@@ -77,6 +85,14 @@ def learn(origin: str, user_id: int, quirks: Set[Quirk]) -> None:
 def recall(origin: str, user_id: int) -> Set[Quirk]:
     known = _learned.get((origin, None), {}) | _learned.get((origin, user_id), {})
     return {quirk for quirk, until in known.items() if until > time.monotonic()}
+
+
+def refused_extra(extras: Iterable[str], failure: Failure) -> str | None:
+    """The one that a refusal names."""
+    for name in extras if failure.end.fault in (Fault.REJECTED, Fault.MODEL_MISSING) else ():
+        if re.search(rf"(?i)\b({name}|{_ALSO_CALLED.get(name, name)})\b", failure.said):
+            return name
+    return None
 
 
 class Guesses:

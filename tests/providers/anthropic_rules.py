@@ -38,6 +38,11 @@ def _settings(body: Json, headers: Mapping[str, str]) -> Iterator[str]:
         yield "temperature: range: 0..1"
     if thinking.get("type") in ("enabled", "adaptive") and temperature != 1:
         yield "`temperature` may only be set to 1 when thinking is enabled."
+    if thinking.get("type") in ("enabled", "adaptive"):
+        if body.get("top_p", 1) < 0.95:
+            yield "`top_p` must be greater than or equal to 0.95 when thinking is enabled."
+        if body.get("tool_choice", {}).get("type") in ("any", "tool"):
+            yield "Thinking may not be enabled when tool_choice forces tool use."
     if not thinking.get("budget_tokens", 1024) >= 1024:
         yield "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024"
     if thinking.get("budget_tokens", -1) >= body["max_tokens"]:

@@ -1,12 +1,13 @@
 """A round that runs on a program's terms: its history, instructions, settings and tools."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from pydantic import TypeAdapter
 
-from harnesses.contract import Fault, Tool, ToolResult, Turn
+from harnesses.contract import Fault, Task, Tool, ToolResult, Turn
+from nodes.patches import Json
 from threads.engine.witnesses import turns
 from threads.models import Cell, StoredTerms, Thread
 
@@ -21,12 +22,19 @@ class Terms:
     temperature: float | None = None
     max_tokens: int | None = None
     sources: Sequence[int] = ()  # The nodes that the history tells of.
+    extras: Json = field(default_factory=dict)  # As a task has them.
 
-    @property
-    def insists(self) -> list[Fault]:
-        """A program must hear of a setting that does not hold. The agent can do without tools."""
-        settings = [Fault.NO_TEMPERATURE, Fault.NO_MAX_TOKENS, Fault.NO_EFFORT]
-        return settings + [Fault.NO_TOOLS] * bool(self.tools)
+    def imposed_on(self, task: Task, answer: Cell) -> Task:
+        # A program must hear of a setting that does not hold. The agent can do without tools.
+        insists = [Fault.NO_TEMPERATURE, Fault.NO_MAX_TOKENS, Fault.NO_EFFORT]
+        return replace(
+            task,
+            history=[*self.history, *turns(answer)],
+            # A call of the agent's own would not be the one that the program demands.
+            tools=self.tools if "tool_choice" in self.extras else task.tools,
+            extras=self.extras,
+            insists=insists + [Fault.NO_TOOLS] * bool(self.tools),
+        )
 
 
 def store(message: Cell, terms: Terms, digest: str) -> None:

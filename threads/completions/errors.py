@@ -1,7 +1,9 @@
 """Refusals, and rounds that did not answer, in OpenAI's shape."""
 
 import math
+import re
 
+import pydantic_core
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework.response import Response
@@ -11,7 +13,7 @@ from nodes.api.base import error_response
 from nodes.errors import Refusal
 from nodes.patches import Json
 from threads.completions.requests import Completion
-from threads.models import CellStatus
+from threads.models import Cell, CellStatus
 from threads.waiting import Progress
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -50,14 +52,31 @@ def unanswered(progress: Progress, request: Completion) -> Unanswered:
     if answer is None or answer.status != CellStatus.ERROR:
         return Unanswered(409, "stopped", _("The round was stopped before it had answered."))
     code = answer.fault or answer.verdict or "round_failed"
-    if param := _parameter_behind(code, request):
-        refused = Unanswered(400, "unsupported_parameter", f"{param}: {error}")
-        refused.param = param
-        return refused
+    if param := _parameter_behind(code, error, request):
+        return _unsupported(param, error)
     return Unanswered(*_KNOWN.get(code, (502, code)), error)
 
 
-def _parameter_behind(fault: str, request: Completion) -> str | None:
+def refuse_ignored(request: Completion, answer: Cell, content: str) -> None:
+    """Some servers take a setting without a word, and answer as if it were not there."""
+    if answer.status == CellStatus.COMPLETED and request.must_call:
+        raise _unsupported("tool_choice", _("The model answered without calling a tool."))
+    if answer.status == CellStatus.COMPLETED and request.response_format:
+        try:
+            pydantic_core.from_json(content)
+        except ValueError:
+            raise _unsupported("response_format", _("The model did not answer in JSON.")) from None
+
+
+def _unsupported(param: str, why: str) -> Unanswered:
+    refused = Unanswered(400, "unsupported_parameter", f"{param}: {why}")
+    refused.param = param
+    return refused
+
+
+def _parameter_behind(fault: str, error: str, request: Completion) -> str | None:
+    if fault == Fault.NO_EXTRA:
+        return next((word for word in re.findall(r"\w+", error) if word in request.extras), None)
     limit = "max_completion_tokens" if request.max_completion_tokens else "max_tokens"
     parameters: dict[str, str] = {
         Fault.NO_TEMPERATURE: "temperature",

@@ -13,7 +13,8 @@ from nodes.errors import Refusal
 from nodes.files import extraction
 from threads import reading
 from threads.changes import sources, terms
-from threads.completions.requests import BadParameter, Completion, Message, Unsupported
+from threads.completions.parts import Message
+from threads.completions.requests import BadParameter, Completion, Unsupported
 from threads.models import Call, CallStatus, Cell
 
 MAX_IMAGES = 20
@@ -36,14 +37,14 @@ def terms_of(user: User, request: Completion) -> terms.Terms:
     if not (history and (history[-1].role == "user" or history[-1].calls)):
         sentence = _("The messages must end with a user’s message or with tool results.")
         raise BadParameter("messages", sentence)
-    functions = [tool.function for tool in request.tools if request.tool_choice != "none"]
     return terms.Terms(
         history,
         "\n\n".join(each.text for each in messages if each.role in ("system", "developer")),
-        [Tool(each.name, each.description, each.parameters, each.strict) for each in functions],
+        [Tool(f.name, f.description, f.parameters, f.strict) for f in request.offered],
         request.temperature,
         request.max_completion_tokens or request.max_tokens,
         sorted(read),
+        request.extras,
     )
 
 

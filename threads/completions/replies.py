@@ -30,8 +30,8 @@ class Reply:
             async for answer in answers:  # noqa: B007  The last one is the finished one.
                 pass
         assert answer
-        calls = self._calls(answer)
-        message: Json = {"role": "assistant", "content": answer.text or (None if calls else "")}
+        calls, content = self._calls(answer), self._content(answer)
+        message: Json = {"role": "assistant", "content": content or (None if calls else "")}
         message |= {"tool_calls": calls} if calls else {}
         message |= {"reasoning_content": answer.reasoning} if answer.reasoning else {}
         choice = _choice(_finish_reason(answer), message=message | {"refusal": None})
@@ -42,8 +42,8 @@ class Reply:
         opening, text, reasoning = {"role": "assistant"}, "", ""
         async with aclosing(self._answers()) as answers:
             async for answer in answers:
-                delta = {}
-                if answer and not answer.text.startswith(text):
+                delta, content = {}, self._content(answer) if answer else text
+                if not content.startswith(text):
                     raise errors.taken_back()
                 if (
                     answer
@@ -52,8 +52,8 @@ class Reply:
                 ):
                     delta["reasoning_content"] = answer.reasoning[len(reasoning) :]
                     reasoning = answer.reasoning
-                if answer and answer.text != text:
-                    delta["content"], text = answer.text[len(text) :], answer.text
+                if content != text:
+                    delta["content"], text = content[len(text) :], content
                 yield self._chunk(opening | delta) if delta else None
                 opening = {} if delta else opening
         assert answer
@@ -74,11 +74,18 @@ class Reply:
                     is_at_rest = now.is_over and not (now.needs_approval or now.thread.retry_at)
                     if now.is_over and not _finish_reason(now.answer):
                         raise await _failure(now, self._request)
+                    if now.is_over and now.answer:
+                        errors.refuse_ignored(self._request, now.answer, self._content(now.answer))
                     yield now.answer
         finally:
             if not is_at_rest:
                 with suppress(Refusal, *runtime.OUTAGE):
                     await runtime.write(operations.abandon_thread, self._user, self._thread.path)
+
+    def _content(self, answer: Cell) -> str:
+        """What the agent said before its calls would spoil the JSON after them."""
+        steps = answer.calls if self._request.response_format else ()
+        return answer.text[max((call.text_end for call in steps), default=0) :]
 
     def _calls(self, answer: Cell) -> list[Json]:
         names = {tool.function.name for tool in self._request.tools}
@@ -93,7 +100,7 @@ class Reply:
             and call.status == CallStatus.CANCELLED
             and call.name in names
         ]
-        return calls if self._request.parallel_tool_calls else calls[:1]
+        return calls[:1] if self._request.calls_one else calls
 
     def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
         return self._object("chat.completion.chunk", [_choice(finish_reason, delta=delta)])

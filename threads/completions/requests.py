@@ -1,33 +1,43 @@
 """What an OpenAI client sends. What cannot be honoured is refused by name."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field
 
 from nodes.errors import BadInput
-from nodes.inputs import Content, Label, Text
+from nodes.inputs import Label
 from nodes.patches import Json
+from threads.completions.parts import (
+    MAX_TOOLS,
+    Format,
+    Function,
+    Message,
+    Part,
+    StreamOptions,
+    Tool,
+    ToolChoice,
+)
 
-MAX_MESSAGES, MAX_TOOLS = 10_000, 128
+MAX_MESSAGES, MAX_STOPS = 10_000, 16
 
 # Each with the values that ask for nothing, which many clients always send.
 _DEFAULTS: dict[str, list[object]] = {
-    "n": [1],
     "top_p": [1],
     "frequency_penalty": [0],
     "presence_penalty": [0],
-    "logprobs": [False],
-    "top_logprobs": [0],
     "logit_bias": [{}],
     "stop": [[], ""],
-    "functions": [[]],
     "response_format": [{"type": "text"}],
+    "verbosity": ["medium"],
+    # These are taken at no other value.
+    "n": [1],
+    "logprobs": [False],
+    "top_logprobs": [0],
+    "functions": [[]],
     "modalities": [["text"]],
     "service_tier": ["auto", "default"],
-    "verbosity": ["medium"],
-    "tool_choice": ["auto", "none"],
 }
 # These are about OpenAI's own books and caches, and change no answer.
 _BOOKKEEPING = {
@@ -52,75 +62,36 @@ class Unsupported(BadParameter):
         super().__init__(param[:100], sentence % {"name": param[:100]})
 
 
-class _Part(pydantic.BaseModel):
-    """Clients send a reply's message back whole, with nulls and fields of their own."""
-
-    model_config = pydantic.ConfigDict(frozen=True, strict=True, defer_build=True)
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {name: value for name, value in given.items() if value is not None}
+def _as_choice(given: object) -> object:
+    if isinstance(given, str):
+        return {"type": "allowed_tools", "allowed_tools": {"mode": given}}
+    return given
 
 
-class ImageUrl(_Part):
-    url: str
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
 
 
-class ContentPart(_Part):
-    type: Literal["text", "refusal", "image_url"]
-    text: Text = ""
-    refusal: Text = ""
-    image_url: ImageUrl | None = None
-
-
-class Called(_Part):
-    name: Text
-    arguments: Text = ""
-
-
-class ToolCall(_Part):
-    id: Text
-    function: Called
-
-
-def _as_parts(content: object) -> object:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
-class Message(_Part):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[ContentPart], BeforeValidator(_as_parts)] = []
-    tool_calls: list[ToolCall] = []
-    tool_call_id: Text = ""
-
-    @property
-    def text(self) -> str:
-        return "\n".join(filter(None, (part.text or part.refusal for part in self.content)))
-
-
-class Function(_Part):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
-    description: Text = ""
-    parameters: Content = {}
-    strict: bool = False
-
-
-class Tool(_Part):
-    type: Literal["function"]
-    function: Function
-
-
-class StreamOptions(_Part):
-    include_usage: bool = False
-
-
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Tokens = Annotated[int, Field(ge=1, le=2**31)]
+Penalty = Annotated[float, Field(ge=-2, le=2)]
+Bias = dict[Label, Annotated[int | float, Field(ge=-100, le=100)]]
 
 
-class Completion(_Part):
+class Extras(Part):
+    """The settings that only a program has, and that go to the provider as they are."""
+
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    frequency_penalty: Penalty | None = None
+    presence_penalty: Penalty | None = None
+    logit_bias: Bias | None = None
+    seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
+    stop: Annotated[list[Label], Field(max_length=MAX_STOPS), BeforeValidator(_as_list)] = []
+    response_format: Format | None = None
+    verbosity: Literal["low", "high"] | None = None
+
+
+class Completion(Extras):
     model: Label
     messages: Annotated[list[Message], Field(min_length=1, max_length=MAX_MESSAGES)]
     stream: bool = False
@@ -128,20 +99,67 @@ class Completion(_Part):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     max_tokens: Tokens | None = None
     max_completion_tokens: Tokens | None = None
-    reasoning_effort: Literal["low", "medium", "high"] | None = None
+    reasoning_effort: Effort | None = None
     tools: Annotated[list[Tool], Field(max_length=MAX_TOOLS)] = []
-    tool_choice: str = "auto"
+    tool_choice: Annotated[ToolChoice | None, BeforeValidator(_as_choice)] = None
     parallel_tool_calls: bool = True
 
     @classmethod
     def parse(cls, body: Json) -> Self:
-        for name, value in body.items():
-            known = name in cls.model_fields or name in _BOOKKEEPING
-            if value is not None and not (value in _DEFAULTS[name] if name in _DEFAULTS else known):
+        asked = {k: v for k, v in body.items() if v is not None and v not in _DEFAULTS.get(k, ())}
+        for name in asked:
+            if name not in cls.model_fields and name not in _BOOKKEEPING:
                 raise Unsupported(name)
         try:
-            return cls.model_validate(body)
+            request = cls.model_validate(asked)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-        param = ".".join(map(str, first["loc"]))
-        raise BadParameter(param, f"{param}: {first['msg']}.")
+            where = first["loc"][:1] if first["loc"][0] == "tool_choice" else first["loc"]
+            param = ".".join(map(str, where))
+            raise BadParameter(param, f"{param}: {first['msg']}.") from None
+        request._check()
+        return request
+
+    @property
+    def offered(self) -> list[Function]:
+        """To name one is to require a call and offer no other. More servers take that."""
+        mode, names = self._choice
+        functions = (tool.function for tool in self.tools if mode != "none")
+        return [each for each in functions if names is None or each.name in names]
+
+    @property
+    def must_call(self) -> bool:
+        return self._choice[0] == "required"
+
+    @property
+    def calls_one(self) -> bool:
+        return not self.parallel_tool_calls or bool(self.tool_choice and self.tool_choice.function)
+
+    @property
+    def extras(self) -> Json:
+        names = set(Extras.model_fields)
+        given = self.model_dump(include=names, by_alias=True, exclude_defaults=True)
+        return given | ({"tool_choice": "required"} if self.must_call else {})
+
+    @property
+    def _choice(self) -> tuple[str, set[str] | None]:
+        choice = self.tool_choice
+        if choice and choice.function:
+            return "required", {choice.function.name}
+        if choice and (allowed := choice.allowed_tools):
+            listed = allowed.tools
+            return allowed.mode, None if listed is None else {t.function.name for t in listed}
+        return "auto", None
+
+    def _check(self) -> None:
+        choice, names = self.tool_choice, self._choice[1] or set()
+        if (
+            (choice and not getattr(choice, choice.type))
+            or names - {tool.function.name for tool in self.tools}
+            or (self.must_call and not self.offered)
+        ):
+            raise BadParameter("tool_choice", _("“tool_choice” must choose among “tools”."))
+        wanted = self.response_format
+        if wanted and (wanted.type == "json_schema") != bool(wanted.json_schema):
+            sentence = _("“json_schema” must be given with that type, and with no other.")
+            raise BadParameter("response_format.json_schema", sentence)

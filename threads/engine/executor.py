@@ -161,7 +161,7 @@ class Round:
         task = Task(cell.owner_id, kit.instructions, earlier.turns(cell), kit.specs, self.model)
         task = replace(task, effort=cell.effort or None)
         if terms := kit.terms:
-            task = replace(task, history=[*terms.history, *turns(cell)], insists=terms.insists)
+            task = terms.imposed_on(task, cell)
         # For the answer alone: a summary must not be cut off at the user's limit.
         wanted = terms or kit.preferences
         tuned = replace(task, temperature=wanted.temperature, max_tokens=wanted.max_tokens)

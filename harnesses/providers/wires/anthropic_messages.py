@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence, Set
+from typing import Any
 
 from harnesses.contract import Event, Image, Reasoning, Task, ToolResult, Turn
 from harnesses.providers.quirks import Quirk
@@ -59,27 +60,51 @@ def request(model: str, task: Task, quirks: Set[Quirk], known: Json) -> Request:
             | ({"strict": True} if tool.strict else {})
             for tool in task.tools
         ]
-    if task.effort in (known.get("efforts") or ()):
+    if graded := task.effort in (known.get("efforts") or ()):
         body["output_config"] = {"effort": task.effort}
     signed = not openings or openings[0] in _THOUGHTS
-    if Quirk.NO_EFFORT not in quirks and (thinking := _thinking(task, known, limit, signed)):
+    thinking = {} if Quirk.NO_EFFORT in quirks else _thinking(task, known, limit, signed)
+    if thinking:
         body["thinking"] = thinking
-    elif task.temperature is not None:  # Thinking allows no choice of it.
-        body["temperature"] = min(task.temperature, 1)
-    return Request("/v1/messages", body, _Reply)
+    thinks = thinking.get("type") in ("adaptive", "enabled")
+    if task.temperature is not None and (task.temperature == 1 or not thinks):
+        body["temperature"] = min(task.temperature, 1)  # Thinking allows no other than 1.
+    lacks = [name for name, value in task.extras.items() if not _set_extra(body, name, value)]
+    has_effort = not task.effort or graded or thinking.get("type") in ("enabled", "disabled")
+    return Request("/v1/messages", body, _Reply, lacks, not has_effort)
 
 
-def _thinking(task: Task, known: Json, limit: int, signed: bool) -> Json | None:
+def _set_extra(body: Json, name: str, value: Any) -> bool:
+    """Whether the API has such a setting."""
+    match name, value:
+        case "top_p", _:
+            body["top_p"] = value
+        case "stop", _:
+            body["stop_sequences"] = value
+        case "tool_choice", "required":
+            body["tool_choice"] = {"type": "any"}
+        case "response_format", {"json_schema": {"schema": schema}}:
+            wanted = {"type": "json_schema", "schema": schema}
+            body.setdefault("output_config", {})["format"] = wanted
+        case _:
+            return False
+    return True
+
+
+def _thinking(task: Task, known: Json, limit: int, signed: bool) -> Json:
     types = known.get("thinking")
+    if task.effort == "none":
+        return {"type": "disabled"}
     if "adaptive" in (types or ()):
-        # Thinking would undo a temperature, and could use up a tight limit.
-        wanted = task.effort or (task.temperature is None and not task.max_tokens)
-        return {"type": "adaptive", "display": "summarized"} if wanted else None
+        # Thinking would undo a temperature or rule out these two, and could use up a tight limit.
+        tuned = task.temperature is not None or task.extras.keys() & {"top_p", "tool_choice"}
+        wanted = task.effort or not (tuned or task.max_tokens)
+        return {"type": "adaptive", "display": "summarized"} if wanted else {}
     budget = min(BUDGETS.get(task.effort or "", 0), limit // 2)
     # With a budget, a tool loop that did not begin with signed thinking is refused.
     if budget >= LEAST_BUDGET and signed and (types is None or "enabled" in types):
         return {"type": "enabled", "budget_tokens": budget}
-    return None
+    return {}
 
 
 def _add(messages: list[Json], role: str, blocks: list[Json]) -> None:

@@ -47,7 +47,8 @@ def request(model: str, task: Task, quirks: Set[Quirk]) -> Request:
         body["max_completion_tokens" if newer else "max_tokens"] = task.max_tokens
     if model.startswith("anthropic/") and Quirk.NO_CACHE_MARKS not in quirks:
         body["cache_control"] = {"type": "ephemeral"}  # OpenRouter's other models cache unasked.
-    return Request("/chat/completions", body, _Reply)
+    lacks_effort = task.effort not in (None, body.get("reasoning_effort"))
+    return Request("/chat/completions", body | task.extras, _Reply, lacks_effort=lacks_effort)
 
 
 def _messages(turn: Turn, quirks: Set[Quirk]) -> Iterator[Json]:

@@ -19,16 +19,22 @@ def request(model: str, task: Task, quirks: Set[Quirk]) -> Request:
         for t in task.tools
     ]
     reasoning = {} if Quirk.NO_SUMMARIES in quirks else {"summary": "auto"}
+    extras = dict(task.extras)
+    text = {"verbosity": extras.pop("verbosity")} if "verbosity" in extras else {}
+    if wanted := extras.pop("response_format", None):
+        text["format"] = {"type": wanted["type"], **wanted.get("json_schema", {})}
     optional = {
         "instructions": task.instructions or None,
         "tools": tools or None,
         "reasoning": (reasoning | {"effort": task.effort} if task.effort else reasoning) or None,
         "temperature": task.temperature,
         "max_output_tokens": task.max_tokens,
+        "top_p": extras.pop("top_p", None),
+        "tool_choice": extras.pop("tool_choice", None),
+        "text": text or None,
     }
-    return Request(
-        "/responses", body | {k: v for k, v in optional.items() if v is not None}, _Reply
-    )
+    body |= {name: value for name, value in optional.items() if value is not None}
+    return Request("/responses", body, _Reply, lacks=[*extras])
 
 
 def _items(turn: Turn) -> Iterator[Json]:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ class Request(NamedTuple):
     path: str
     body: Json
     reply: type["Reply"]
+    lacks: Sequence[str] = ()  # The task's extras that it has no place for,
+    lacks_effort: bool = False  # and likewise its effort.
 
 
 @dataclass

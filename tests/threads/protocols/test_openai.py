@@ -7,6 +7,7 @@ from io import BytesIO
 from urllib.parse import unquote
 
 import openai
+import pydantic
 import pytest
 from PIL import Image
 
@@ -19,6 +20,7 @@ from tests.threads.transfer.exports import bring, unpacked
 
 WEATHER = {"name": "weather", "parameters": {"type": "object", "properties": {"city": {}}}}
 TOOLS = [{"type": "function", "function": WEATHER}]
+CLOCK = {"type": "function", "function": {"name": "clock"}}
 
 
 def client_of(api, token=None):
@@ -166,6 +168,56 @@ def test_a_callers_tool_hides_the_agents_and_can_be_had_one_at_a_time(client, pr
     assert (made.function.name, made.function.arguments) == ("search", '{"q": 1}')
 
 
+def test_the_model_gets_the_further_settings_at_each_step(client, provider):
+    prompt = provider.script(step(("search", {"query": "x"})), DONE)
+    given = {"top_p": 0.5, "seed": 0, "presence_penalty": -1, "frequency_penalty": 0.5}
+    given |= {"logit_bias": {"42": -100}, "verbosity": "low", "reasoning_effort": "minimal"}
+
+    ask(client, prompt, stop="END", **given)
+
+    first, second = (request["body"] for request in provider.requests(prompt))
+    for sent in (first, second):
+        assert sent.items() >= (given | {"stop": ["END"]}).items()
+
+
+def test_a_structured_answer_parses_whatever_the_agent_said_on_its_way(client, provider):
+    class Forecast(pydantic.BaseModel):
+        rain: bool
+
+    looking = step(("search", {"query": "x"}), before=words("Looking."))
+    prompt = provider.script(looking, stream(*words('{"rain": true}')))
+
+    completion = client.chat.completions.parse(
+        model="Assistant", messages=[user(prompt)], response_format=Forecast
+    )
+
+    assert completion.choices[0].message.parsed == Forecast(rain=True)
+    wanted = provider.requests(prompt)[0]["body"]["response_format"]["json_schema"]
+    assert (wanted["strict"], wanted["schema"]["required"]) == (True, ["rain"])
+
+
+@pytest.mark.parametrize(
+    ("choice", "offered", "calls"),
+    [
+        ("required", ["weather", "clock"], 2),
+        (CLOCK, ["clock"], 1),
+        (
+            {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": [CLOCK]}},
+            ["clock"],
+            2,
+        ),
+    ],
+)
+def test_a_forced_call_is_one_of_the_callers_tools(client, provider, choice, offered, calls):
+    prompt = provider.script(step(("clock", {}), ("clock", {"zone": "UTC"})))
+
+    [made] = ask(client, prompt, tools=[*TOOLS, CLOCK], tool_choice=choice).choices
+
+    [sent] = [request["body"] for request in provider.requests(prompt)]
+    assert [tool["function"]["name"] for tool in sent["tools"]] == offered
+    assert (sent["tool_choice"], len(made.message.tool_calls)) == ("required", calls)
+
+
 def test_a_token_limit_is_length(client):
     [choice] = ask(client, "case=length", max_tokens=3).choices
 
@@ -265,9 +317,15 @@ def test_an_idempotency_key_gets_the_same_answer_and_an_equal_request_a_new_one(
     ("param", "options"),
     [
         ("n", {"n": 2}),
-        ("top_p", {"top_p": 0.5}),
-        ("stop", {"stop": ["\n"]}),
-        ("seed", {"seed": 1}),
+        ("logprobs", {"logprobs": True}),
+        ("top_p", {"top_p": 2}),
+        ("stop", {"stop": ["x"] * 17}),
+        ("response_format.json_schema", {"response_format": {"type": "json_schema"}}),
+        ("tool_choice", {"tool_choice": "required"}),
+        ("tool_choice", {"tool_choice": "sometimes"}),
+        ("tool_choice", {"tools": TOOLS, "tool_choice": {"type": "function"}}),
+        ("tool_choice", {"tools": TOOLS, "tool_choice": CLOCK}),
+        # The stand-in takes these two, and answers as ever.
         ("response_format", {"response_format": {"type": "json_object"}}),
         ("tool_choice", {"tools": TOOLS, "tool_choice": "required"}),
         ("temprature", {"temprature": 1}),
@@ -300,6 +358,9 @@ def test_what_cannot_be_honoured_is_refused_by_name(client, param, options):
         ("max_completion_tokens", 99999, "max_tokens is too large: 99999."),
         ("reasoning_effort", "low", "llama3 does not support thinking"),
         ("tools", TOOLS, "gemma3:4b does not support tools"),
+        ("stop", "\n", "Unsupported parameter: 'stop' is not supported with this model."),
+        ("top_p", 0.5, "Unsupported parameter: 'top_p' is not supported with this model."),
+        ("response_format", {"type": "json_object"}, "This response_format type is unavailable"),
     ],
 )
 def test_what_the_provider_cannot_honour_is_refused_by_name(client, provider, param, value, said):
