@@ -26,6 +26,9 @@ FEW = 1000
 PAGES = [
     *("/admin/", "/admin/threads/thread/?status__exact=executing", "/", "/chats", "/account/usage"),
     *("/api/v1/threads", "/api/v1/notifications", "/api/v1/models", "/api/v1/nodes?q=is:main"),
+    *("/api/v1/threads?q=Chat", "/search?q=Chat", "/palette?q=Chat", "/notifications", "/agents"),
+    *("/bin", "/api/v1/bin", "/import", "/api/v1/imports", "/api/v1/usage", "/v1/models"),
+    *("/account", "/account/tokens", "/account/delete"),
 ]
 
 
