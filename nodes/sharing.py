@@ -60,6 +60,18 @@ def close(node: MeshNode, admin: User) -> None:
     node.grants.update_or_create(kind=Grant.Kind.USER, user_id=admin.pk, defaults=own)
 
 
+def private_folder(user: User, name: str) -> str:
+    """The path of one in their home, which is made if need be. Takes the home's lock."""
+    operations.lock_partitions(user.username)
+    number, path = 1, f"{user.username}/{name}"
+    while access.node_at(path):
+        if Grant.objects.filter(node__path=path, kind=Grant.Kind.PRIVATE).exists():
+            return path
+        path = f"{user.username}/{name} ({(number := number + 1)})"
+    close(operations.create(user, path, operations.NodeFields(node_type=operations.FOLDER)), user)
+    return path
+
+
 def applying(path: str) -> list[Json]:
     """The grants that decide access to `path`, from the outermost in."""
     rows = Grant.objects.filter(node__path__in=paths.lineage(path))

@@ -27,6 +27,10 @@ PERSONAL = {
     "reactivated": _("Your account was reactivated."),
     "sso_connected": _("Single sign-on was connected."),
     "admin_inherited": _("You became admin of a shared place, since its last admin has left."),
+    "work_inherited": _(
+        "Someone who shared a folder with you has left. What you wrote there has moved to its "
+        "first author’s folder “From a deleted account”, and you can still open it."
+    ),
     "left_without_admin": _("A shared place has no admin any more. The audit log has its id."),
 }
 # These need no mail when they are the user's own doing.

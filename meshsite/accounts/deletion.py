@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
-from meshsite.accounts import succession
+from meshsite.accounts import guests, succession
 from meshsite.models import User
 from nodes import audit, operations, paths, tree
 from nodes.catalogs import site_account
@@ -54,7 +54,7 @@ def _erase(user: User) -> None:
     _in_batches(MeshNode.objects.filter(owner=user, owner_only=True))
     _empty_bin(user)
     home = MeshNode.objects.filter(within(user.username))
-    _send_guests_home(user)
+    guests.send_home(user)
     # Its top goes last, with the user: until then it keeps the name taken.
     _in_batches(home.exclude(path=user.username).order_by("-path"))
     with transaction.atomic():
@@ -79,15 +79,6 @@ def _empty_bin(user: User) -> None:
         in_a_space = not User.objects.filter(username=top).exists()
         if top == name or (in_a_space and entry.deleted_by_id == user.pk):
             tree.purge_entry(entry)
-
-
-@transaction.atomic
-def _send_guests_home(user: User) -> None:
-    """Chats that others had in a shared folder of this home are theirs, so they keep them."""
-    operations.lock_partitions(user.username)
-    for thread in Thread.objects.filter(within(user.username), parent=None).select_related("owner"):
-        to = f"{thread.owner.username}/_Thread/{paths.last(thread.path)}-{thread.pk}"
-        tree.relocate(thread, to, deleting=False)
 
 
 def _in_batches(rows: QuerySet[Model], size: int = BATCH) -> None:

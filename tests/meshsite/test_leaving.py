@@ -8,13 +8,14 @@ from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
 from harnesses.runtimes.models import Login
-from meshsite.accounts import deletion
+from meshsite.accounts import deletion, guests
 from meshsite.models import AuditEntry, User
-from nodes import operations, sharing, tree
+from nodes import access, operations, sharing, tree
 from nodes.catalogs import site_account
 from nodes.errors import Conflict
 from nodes.files import uploads
 from nodes.models import Blob, MeshNode, Version
+from nodes.search.run import search
 from tests.clients import Api, Chat
 from tests.meshsite.people import Person
 from tests.providers.scripted import Reply
@@ -94,6 +95,41 @@ def test_deleting_takes_what_was_theirs_and_leaves_what_was_shared(
         assert not any(map(namesake.can_read, [own, theirs, running.path]))
         assert namesake.get("/threads").json()["results"] == []
     assert api.name not in admin.audit_log(action="account_deleted")
+
+
+def test_what_others_wrote_in_a_deleted_home_passes_to_them(alice):
+    bob, eve, away, out = map(User.objects.create_user, ["bob", "eve", "away", "out"])
+
+    def write(user, path):
+        fields = operations.NodeFields(node_type="Markdown", content={"text": f"quince {user}"})
+        operations.put(user, path, fields)
+
+    def found(user):
+        return {hit.node.path for hit in search(user, "quince", 20)}
+
+    write(alice, "alice/Open/Edited")
+    for guest in (bob, eve, away, out):
+        sharing.grant(alice, "alice/Open", guest.username, sharing.Share(role="editor"))
+    write(eve, "alice/Open/Edited")
+    for author in (bob, eve):
+        write(author, "alice/Open/Deep/Plan")
+    write(alice, "alice/Open/Deep/Plan/Hers alone")
+    write(away, "alice/Open/Away")
+    write(out, "alice/Open/Taken from them")
+    uploads.put(bob, "alice/Open/Scan.txt", BytesIO(b"quince"))
+    sharing.revoke(alice, "alice/Open", "out")
+    User.objects.filter(pk=away.pk).update(is_active=False)
+
+    deletion.delete_account(alice, alice)
+
+    plan, scan = (f"bob/{guests.FOLDER}/Open/{name}" for name in ("Deep/Plan", "Scan.txt"))
+    assert found(bob) == {plan, scan}
+    assert found(eve) == {plan, f"eve/{guests.FOLDER}/Open/Edited"}
+    assert (found(away), found(out)) == ({f"away/{guests.FOLDER}/Open/Away"}, set())
+    assert access.role(eve, plan) == access.Role.EDITOR
+    assert (Version.objects.filter(node__path=plan).count(), Blob.objects.count()) == (2, 1)
+    told = AuditEntry.objects.filter(action="work_inherited").values_list("user", flat=True)
+    assert sorted(told) == [bob.pk, eve.pk, away.pk]
 
 
 def test_an_admin_deletes_a_deactivated_account_after_a_question(api, stranger, space, admin):

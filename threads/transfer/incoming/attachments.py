@@ -13,8 +13,8 @@ from nodes import operations as nodes
 from nodes.access import User
 from nodes.errors import Refusal
 from nodes.files import uploads
-from nodes.models import Grant, MeshNode
-from nodes.operations import DOCUMENT, FOLDER, NodeFields
+from nodes.models import MeshNode
+from nodes.operations import DOCUMENT, NodeFields
 from threads import enclosures
 from threads.enclosures import Enclosure
 from threads.transfer.conversations import Attachment, Conversation, Message
@@ -26,14 +26,7 @@ MISSING = "[This attachment was not part of the imported chat. Its content is un
 
 def private_folder(user: User) -> str:
     """Where an import puts what has no place of its own. Takes the home's lock."""
-    nodes.lock_partitions(user.username)
-    number, path = 1, f"{user.username}/Imported"
-    while access.node_at(path):
-        if Grant.objects.filter(node__path=path, kind=Grant.Kind.PRIVATE).exists():
-            return path
-        path = f"{user.username}/Imported ({(number := number + 1)})"
-    sharing.close(nodes.create(user, path, NodeFields(node_type=FOLDER)), user)
-    return path
+    return sharing.private_folder(user, "Imported")
 
 
 def _label(attachment: Attachment) -> str:
