@@ -1,4 +1,7 @@
-"""Encrypting the keys that the site stores, under MESH_SECRET_KEY."""
+"""Encrypting the keys that the site stores, under MESH_SECRET_KEY.
+
+A field that holds one is named `sealed_…` or `encrypted_…`, by which `restore` finds it.
+"""
 
 import base64
 

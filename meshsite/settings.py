@@ -41,6 +41,7 @@ def postgresql(name: str) -> dict[str, Any]:
 CLUSTER = any([text("DATABASE_URL"), text("REDIS_URL")])
 MESH_DATA_DIR = Path(text("MESH_DATA_DIR") or platformdirs.user_data_dir("meshthreads"))
 MESH_DATA_DIR = MESH_DATA_DIR.expanduser().absolute()
+MESH_GENERATES_SECRET = not text("MESH_SECRET_KEY")
 DATABASES: dict[str, dict[str, Any]]
 CHANNEL_LAYERS: dict[str, dict[str, Any]]
 

@@ -1,7 +1,9 @@
 """The data folder, which only its owner may read."""
 
 import fcntl
+import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,3 +30,26 @@ def generated_secret(folder: Path) -> str:
         if not file.read_text():
             file.write_text(secrets.token_urlsafe(50))
         return file.read_text().strip()
+
+
+def keep_secret(folder: Path, secret: str) -> None:
+    with replaced_at_once(folder / "secret") as draft:
+        draft.write_text(secret)
+
+
+@contextmanager
+def replaced_at_once(file: Path) -> Iterator[Path]:
+    """A private draft to write, which becomes `file` only once all of it is on the disk."""
+    with tempfile.TemporaryDirectory(".partial", f"{file.name}.", file.parent) as beside:
+        yield (draft := private_file(Path(beside, file.name)))
+        _flush(draft)
+        draft.replace(file)
+        _flush(file.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -33,7 +33,7 @@ def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
     from meshsite.asgi import application
 
     worker = app.WorkController(without_gossip=True, without_heartbeat=True, without_mingle=True)
-    beat = Service(app)
+    beat = Service(app, scheduler_cls=settings.CELERY_BEAT_SCHEDULER)
 
     def start() -> None:
         if server.listening_addresses:

@@ -1,4 +1,5 @@
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
@@ -18,3 +19,19 @@ def migrate(*, only_if_empty: bool = False) -> None:
                 call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise CommandError(f"The database cannot be used: {error}") from None
+
+
+@contextmanager
+def sole_use() -> Iterator[None]:
+    """Hold an embedded site's data folder, as only one `up` or `restore` can."""
+    folder = settings.MESH_DATA_DIR
+    with ExitStack() as held:
+        try:
+            if not settings.CLUSTER:
+                held.enter_context(locked(folder / "up.lock", wait=False))
+        except BlockingIOError:
+            raise CommandError(
+                f"MeshThreads is already running on the data folder {folder}. "
+                "Stop it, or set MESH_DATA_DIR to another folder."
+            ) from None
+        yield

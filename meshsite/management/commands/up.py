@@ -1,4 +1,3 @@
-from contextlib import ExitStack
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,9 +7,9 @@ from django.db import connections
 
 from harnesses.providers.offers import offers
 from meshsite.accounts.first_admin import link_path
-from meshsite.embedded.folder import locked
+from meshsite.embedded.copies import copy_before_migrating
 from meshsite.embedded.server import serve
-from meshsite.management.database import migrate
+from meshsite.management.database import migrate, sole_use
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
 
@@ -29,10 +28,9 @@ class Command(BaseCommand):
             settings.ALLOWED_HOSTS.append(name)
         elif not settings.MESH_PUBLIC_URL:
             settings.ALLOWED_HOSTS.append("*")
-        with ExitStack() as held:
-            if not settings.CLUSTER:
-                self._take_folder(held)
-            migrate()
+        with sole_use():
+            with copy_before_migrating(self.stdout.write):
+                migrate()
             setup, providers = link_path(), offers()
             connections.close_all()
 
@@ -50,13 +48,3 @@ class Command(BaseCommand):
 
             if not (0 <= port < 2**16 and serve(host, port, greet)):
                 raise CommandError(f"Cannot listen on {name}:{port}. Choose another with --port.")
-
-    def _take_folder(self, held: ExitStack) -> None:
-        folder = settings.MESH_DATA_DIR
-        try:
-            held.enter_context(locked(folder / "up.lock", wait=False))
-        except BlockingIOError:
-            raise CommandError(
-                f"MeshThreads is already running on the data folder {folder}. "
-                "Stop it, or set MESH_DATA_DIR to another folder."
-            ) from None

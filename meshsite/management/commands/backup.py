@@ -1,0 +1,47 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import Error
+
+from meshsite.backups import archive
+from meshsite.backups.saving import save
+from meshsite.embedded.folder import replaced_at_once
+from nodes.live import runtime
+
+
+class Command(BaseCommand):
+    help = "Write the whole site to one file. It may be running."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="or - for standard output")
+        parser.add_argument(
+            "--without-secret",
+            action="store_true",
+            help="leave out the site's secret, which restore then needs as MESH_SECRET_KEY",
+        )
+
+    def handle(self, *args: Any, file: Path, without_secret: bool, **options: Any) -> None:
+        runtime.leave_pool()
+        try:
+            if str(file) == "-":
+                save(sys.stdout.buffer, with_secret=not without_secret)
+                return
+            if file.exists() and not _may_replace(file):
+                raise CommandError(f"{file} exists, and is not a backup. Choose another name.")
+            with replaced_at_once(file) as draft, draft.open("wb") as opened:
+                manifest = save(opened, with_secret=not without_secret)
+        except OSError as error:
+            raise CommandError(f"{file} cannot be written: {error.strerror}.") from None
+        except Error as error:
+            raise CommandError(f"The database cannot be used: {error}") from None
+        rows = sum(table.rows for table in manifest.tables)
+        self.stdout.write(f"Wrote {rows:,} rows to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+        if manifest.secret:
+            self.stdout.write("It holds the site's secret and every chat, so keep it private.")
+
+
+def _may_replace(file: Path) -> bool:
+    return file.is_file() and (not file.stat().st_size or archive.is_backup(file))
