@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 CHECKERS = "checkers"
 CHECK_SECONDS = 2
+# Between checks, for each subscription. Anyone on the site can set one off, and it covers them all.
+REST_SECONDS = 0.001
 RETRY_SECONDS = 1
 BACKLOG = 100  # Changes held for a slow viewer. Past that it gets a snapshot instead.
 
@@ -147,8 +149,9 @@ class _Checker:
         asked = asyncio.Event()
         listening = runtime.spawn(listen(CHECKERS, lambda _: asked.set()))
         while self._watched:
+            await asyncio.sleep(rest := min(len(self._watched) * REST_SECONDS, CHECK_SECONDS))
             with suppress(TimeoutError):
-                await asyncio.wait_for(asked.wait(), CHECK_SECONDS)
+                await asyncio.wait_for(asked.wait(), CHECK_SECONDS - rest)
             asked.clear()
             watched = dict(self._watched)
             with suppress(*runtime.OUTAGE):
