@@ -110,6 +110,7 @@ def browser():
     # Per module: Playwright's event loop, while it lives, keeps Django's ORM off this thread.
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
+        flags += ["--ignore-certificate-errors"]  # Tests make their own, for loopback.
         expect.set_options(timeout=30_000)
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 

@@ -22,6 +22,8 @@ class Visitor:
     def is_from_this_site(self) -> bool:
         """Browsers send cookies with any page's socket, also one from another port of this host."""
         origin = self._request.headers.get("Origin", "")
+        if self._request.is_secure() and not origin.startswith("https://"):
+            return False
         try:
             same_host = urlsplit(origin).netloc == self._request.get_host()
         except (DisallowedHost, ValueError):
