@@ -3,3 +3,4 @@
 from meshsite.celery import app as celery_app
 
 __all__ = ["celery_app"]
+__version__ = "0.1.0"

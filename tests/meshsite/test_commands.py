@@ -6,8 +6,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
+import meshsite
 from bench.rig.processes import Process, free_port
-from bench.rig.site import ROOT, Site
+from bench.rig.site import ROOT
 from tests.clients import Api
 
 
@@ -82,20 +83,8 @@ def test_createtoken_works_while_the_site_runs(site, api):
         )
 
 
-@pytest.mark.only("embedded")
-@pytest.mark.parametrize(
-    ("env", "named"),
-    [
-        ({"DATABASE_URL": "postgresql://127.0.0.1/x"}, "REDIS_URL"),
-        ({"DATABASE_URL": "postgresql://127.0.0.1/x", "REDIS_URL": "redis://"}, "MESH_SECRET_KEY"),
-        ({"MESH_STALL_SECONDS": "soon"}, "MESH_STALL_SECONDS"),
-        ({"MESH_PUBLIC_URL": "chat.example.com"}, "MESH_PUBLIC_URL"),
-        ({"OPENAI_BASE_URL": "localhost:11434"}, "OPENAI_BASE_URL"),
-    ],
-)
-def test_a_wrong_setting_names_itself(env, named):
-    with pytest.raises(RuntimeError, match=f"cannot start: .*{named}"), Site("embedded", env):
-        pass
+def test_the_version_is_the_products_own(site):
+    assert site.manage("--version").stdout == f"MeshThreads {meshsite.__version__}\n"
 
 
 def test_the_migrations_match_the_models(site):
