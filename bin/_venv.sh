@@ -12,15 +12,32 @@ find_python() {
     return 1
 }
 
+# Removes what a site never reads: the bytecode of pip and setuptools, and some 30 MB of
+# translations into languages that MeshThreads does not speak.
+slim() {
+    packages=$(echo "$root"/.venv/lib/*/site-packages)
+    find "$packages" -name __pycache__ -prune -exec rm -r {} +
+    find "$packages" -path '*/locale/*/LC_MESSAGES' -prune | while read -r catalogue; do
+        language=${catalogue%/*}
+        language=${language##*/}
+        [ "$language" = en ] || [ -d "$root/meshsite/locale/$language" ] || echo "$catalogue"
+    done | tr '\n' '\0' | xargs -0 rm -rf
+}
+
 # Makes .venv hold the requirements file $1. A copy of the file records what was installed.
 ensure_venv() {
     if [ ! -x "$root/.venv/bin/python" ] || [ ! -e "$root/.venv/bin/pip" ]; then
         python=$(find_python)
         "$python" -m venv --clear "$root/.venv"
     fi
-    if ! cmp -s "$root/$1" "$root/.venv/$1"; then
-        echo "Installing $1 into .venv ..." >&2
-        "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/$1"
-        cp "$root/$1" "$root/.venv/$1"
+    cmp -s "$root/$1" "$root/.venv/$1" && return
+    echo "Installing $1 into .venv ..." >&2
+    install() { "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"; }
+    if [ "$1" = requirements-dev.txt ] || [ -e "$root/.venv/requirements-dev.txt" ]; then
+        install -r "$root/$1"
+    else
+        install --no-compile -r "$root/$1" # Python compiles the fifth of it that a site imports.
+        slim
     fi
+    cp "$root/$1" "$root/.venv/$1"
 }

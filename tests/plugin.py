@@ -15,12 +15,17 @@ MODEL_CACHE = CACHE / "meshthreads-small-model"
 OIDC = CACHE / "meshthreads-oidc/node_modules/oidc-provider/lib/index.js"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+PYTHONS = {
+    v: next(CACHE.glob(f"meshthreads-python/{v}/bin/python3"), None) for v in ("3.11", "3.13")
+}
 # What a test can need: whether it is here, and how to get it.
 PROGRAMS = {
     "postgres": (postgres_program("initdb"), "apt-get install postgresql"),
     "redis": (shutil.which("redis-server"), "apt-get install redis-server"),
     "chromium": (CHROMIUM, "apt-get install chromium"),
     "nginx": (NGINX, "apt-get install nginx-light"),
+    "strace": (shutil.which("strace"), "apt-get install strace"),
+    "pythons": (all(PYTHONS.values()), "bin/pythons"),
     "copilot": (COPILOT, "bin/copilot-runtime"),
     "oidc": (OIDC.exists(), "bin/oidc-provider"),
     "model": (any(MODEL_CACHE.glob("*.gguf")), ".venv/bin/uv run tests/providers/small_model.py"),

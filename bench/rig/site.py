@@ -89,7 +89,7 @@ class Site:
     def wait_for(self, process: Process) -> None:
         """Wait until one of the site's processes, which was just started, is at work."""
         if process in self.webs:
-            process.wait_until(lambda: _healthy(self.urls[self.webs.index(process)]))
+            process.wait_until(lambda: is_healthy(self.urls[self.webs.index(process)]))
         elif process in self.workers:
             process.wait_until(lambda: self._has_renewed(process))
         elif process is self.beat:
@@ -170,7 +170,7 @@ class Site:
         return process
 
 
-def _healthy(url: str) -> bool:
+def is_healthy(url: str) -> bool:
     with suppress(httpx2.TransportError):
         return httpx2.get(f"{url}/healthz", trust_env=False, verify=False).status_code == 200
     return False
