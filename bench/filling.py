@@ -19,6 +19,7 @@ from meshsite.models import User
 from nodes.models import Grant, MeshNode, Role
 from nodes.patches import Json
 from nodes.search import index
+from threads.engine.witnesses import witness
 from threads.models import Cell, Thread
 
 SAMPLED_USERS = 20
@@ -32,16 +33,16 @@ def fill(nodes: int, users: int) -> None:
     """Prints a token for each sampled user."""
     with transaction.atomic():
         people = [User.objects.create_user(f"user{number}") for number in range(users)]
-        homes = [_folder(f"{user.username}/Notes", user) for user in people]
+        homes = [folder(f"{user.username}/Notes", user) for user in people]
         shared = _share(people, homes)
-    with _indexes_last():
+    with indexes_last():
         rows = Rows()
         for number in range(MeshNode.objects.count(), nodes, 10):
             for each in range(number, number + 7):
                 place, body = chance.choice(chance.choice([homes, shared])), _page()
                 path, content = f"{place.path}/Document {each}", {"text": body}
                 rows.node(path, text(chance, 3), "Markdown", place.owner_id, content, body)
-            _chat(rows, chance.choice(people), number)
+            chat(rows, chance.choice(people), number)
             if number % BATCH < 10:
                 rows.store()
         rows.store()
@@ -51,9 +52,9 @@ def fill(nodes: int, users: int) -> None:
 def chats(username: str, count: int, length: int) -> str:
     """Gives a user `count` chats of `length` messages, and returns the last one's path."""
     user = User.objects.get(username=username)
-    with _indexes_last():
+    with indexes_last():
         rows = Rows()
-        made = [_chat(rows, user, number, length) for number in range(count)]
+        made = [chat(rows, user, number, length) for number in range(count)]
         rows.store()
     return made[-1]
 
@@ -63,11 +64,11 @@ def _share(people: list[User], homes: list[MeshNode]) -> list[MeshNode]:
     teams = [Group.objects.create(name=f"team{n}") for n in range(max(3, len(people) // TEAM))]
     shared = []
     for team in teams:
-        space = _folder(team.name, owner := chance.choice(people), "Space")
+        space = folder(team.name, owner := chance.choice(people), "Space")
         Grant.objects.create(node=space, kind="group", group=team, role=Role.EDITOR)
         if team is teams[0]:
             Grant.objects.create(node=space, kind="everyone", role=Role.VIEWER)
-        shared += [_folder(f"{space.path}/Folder {number}", owner) for number in range(10)]
+        shared += [folder(f"{space.path}/Folder {number}", owner) for number in range(10)]
         Grant.objects.create(node=shared[-1], kind="private")
     for user in people:
         user.groups.set(chance.sample(teams, 3))
@@ -76,7 +77,7 @@ def _share(people: list[User], homes: list[MeshNode]) -> list[MeshNode]:
     return shared
 
 
-def _folder(path: str, owner: User, kind: str = "Folder") -> MeshNode:
+def folder(path: str, owner: User, kind: str = "Folder") -> MeshNode:
     return MeshNode.objects.create(path=path, name=path, node_type=kind, owner=owner)
 
 
@@ -85,7 +86,7 @@ def _page() -> str:
     return text(chance, 1 + int(chance.lognormvariate(4, 1)))
 
 
-def _chat(rows: "Rows", user: User, number: int, length: int = 2) -> str:
+def chat(rows: "Rows", user: User, number: int, length: int = 2) -> str:
     path, main = f"{user.username}/_Thread/chat-{number}", {"main_node": user.username}
     thread = rows.node(path, text(chance, 6), Thread.NODE_TYPE, user.pk, main, "")
     rows.add(Thread, node_id=thread, asker_id=user.pk, status="idle", length=length)
@@ -94,7 +95,8 @@ def _chat(rows: "Rows", user: User, number: int, length: int = 2) -> str:
         key = f"{number}-{position}"
         cell = rows.node(f"{path}/{key}", "", Cell.NODE_TYPE, user.pk, {}, body)
         place = {"thread_id": thread, "position": position, "message_id": key, "asker_id": user.pk}
-        rows.add(Cell, node_id=cell, role=role, status="completed", text=body, **place)
+        said: Json = {"role": role, "status": "completed", "text": body}
+        rows.add(Cell, node_id=cell, **said, **place, witness=witness(Cell(**said)))
     return path
 
 
@@ -141,7 +143,7 @@ def _defaults(model: type[Model]) -> Json:
 
 
 @contextmanager
-def _indexes_last() -> Iterator[None]:
+def indexes_last() -> Iterator[None]:
     """PostgreSQL builds an index from a full table far sooner than row by row."""
     if connection.vendor != "postgresql":
         yield
