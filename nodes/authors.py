@@ -11,5 +11,5 @@ def readable_threads(user: User, versions: Iterable[Version]) -> dict[int | None
     """The path, by id, of each thread behind `versions` that `user` may read."""
     if not (ids := {version.thread_id for version in versions if version.thread_id}):
         return {}
-    threads = MeshNode.objects.filter(access.readable(user), pk__in=ids)
-    return dict(threads.values_list("pk", "path"))
+    threads = access.only_readable(user, MeshNode.objects.filter(pk__in=ids))
+    return {thread.pk: thread.path for thread in threads}

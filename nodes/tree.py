@@ -48,7 +48,7 @@ def copy(user: User, path: str, to: str) -> dict[int, MeshNode]:
     operations.lock_partitions(to)
     top = access.find(access.node_at, user, path)
     operations.refuse_managed(top.path, top.node_type)
-    inside = MeshNode.objects.filter(within(top.path), access.readable(user))
+    inside = MeshNode.objects.filter(access.readable(user, under=top.path))
     originals = list(inside.exclude(path__contains="/_").order_by("path")[: MAX_COPIED + 1])
     if len(originals) > MAX_COPIED:
         raise TooLarge(_("At most %(limit)d nodes can be copied at once.") % {"limit": MAX_COPIED})
@@ -145,7 +145,7 @@ def _to_take_away(user: User, path: str) -> MeshNode:
     needed = Role.ADMIN if others.exists() else Role.EDITOR
     access.require(user, node.path, needed)
     ruled = Grant.objects.filter(within(node.path, "node__path")).values_list("node__path")
-    if any(access.role(user, inner) < needed for (inner,) in ruled.distinct()):
+    if any(held < needed for held in access.roles([(user, at) for (at,) in ruled.distinct()])):
         raise Forbidden(_("Part of “%(path)s” is closed to you.") % {"path": node.path})
     return node
 

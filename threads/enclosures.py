@@ -59,8 +59,10 @@ def named_in(user: User, text: str, place: str) -> list[Enclosure]:
     skill = command and finding.skill(user, command[1], place)
     found = [skill] if skill else []
     if wanted := [*_references(text)][:MAX_REFERENCES]:
-        rows = MeshNode.objects.filter(access.readable(user), path__in=wanted, owner_only=False)
-        by_path = {node.path: node for node in rows.exclude(node_type=nodes.HOME)}
+        rows = MeshNode.objects.filter(path__in=wanted, owner_only=False).exclude(
+            node_type=nodes.HOME
+        )
+        by_path = {node.path: node for node in access.only_readable(user, rows)}
         found += [by_path[path] for path in wanted if path in by_path]
     return [of(user, node) for node in found]
 
@@ -109,7 +111,9 @@ def _text(node: MeshNode) -> str:
 
 
 def _listing(user: User, folder: MeshNode) -> Enclosure:
-    inside = MeshNode.objects.filter(access.readable(user), children_of(folder.path))
+    inside = MeshNode.objects.filter(
+        access.readable(user, under=folder.path), children_of(folder.path)
+    )
     inside = inside.exclude(path=f"{folder.path}/_Thread").order_by("path")
     rows = list(inside.values_list("pk", "path", "node_type")[: MAX_LISTED + 1])
     lines = [f"{path} ({node_type})" for _pk, path, node_type in rows[:MAX_LISTED]]

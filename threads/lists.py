@@ -21,12 +21,13 @@ def page(user: User, shelf: str, limit: int, after: tuple[int, int] | None = Non
     if after:
         moment = _EPOCH + after[0] * _TICK
         threads = threads.filter(active_at__lte=moment).exclude(active_at=moment, pk__gte=after[1])
-    return [row(thread) for thread in threads.order_by("-active_at", "-pk").only(*_SHOWN)[:limit]]
+    return [*map(row, access.first_readable(user, threads.order_by("-active_at", "-pk"), limit))]
 
 
 def unread(user: User) -> dict[int, str]:
     """Paths by id."""
-    return dict(_own(user).filter(unread=True).values_list("pk", "path")[:MAX_UNREAD])
+    threads = access.first_readable(user, _own(user).filter(unread=True), MAX_UNREAD)
+    return {thread.pk: thread.path for thread in threads}
 
 
 def row(thread: Thread, *, delegating: bool = False) -> Json:
@@ -55,7 +56,7 @@ def relist(thread: Thread) -> None:
 
 
 def _own(user: User) -> QuerySet[Thread]:
-    return Thread.objects.filter(access.readable(user), asker=user.pk)
+    return Thread.objects.filter(asker=user.pk).only(*_SHOWN, "owner", "owner_only")
 
 
 def _is_asking(thread: Thread, delegating: bool) -> bool:

@@ -115,7 +115,7 @@ def change(cell: Cell, node_id: int) -> Json:
 
 def diff(user: User, change: Json) -> Json:
     """The lines that changed, and where the node is now."""
-    for node in MeshNode.objects.filter(access.readable(user), pk=change["id"]):
+    for node in access.only_readable(user, MeshNode.objects.filter(pk=change["id"])):
         after = diffs.version_at(node, change["version_after"])
         return {"path": node.path, "diff": diffs.since(change["version_before"] or 0, after)}
     raise access.missing(change["path"])

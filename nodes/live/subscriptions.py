@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from django.contrib.auth import get_user_model
@@ -162,14 +163,17 @@ class _Checker:
 
 
 def _readable_versions(watches: set[Watch]) -> dict[Watch, int]:
-    users = get_user_model().objects.in_bulk({watch.user for watch in watches})
+    users = (
+        get_user_model()
+        .objects.only("username", "is_active")
+        .in_bulk({watch.user for watch in watches})
+    )
     tokens = {None, *get_user_model().valid_tokens({w.token for w in watches if w.token})}
     rows = MeshNode.objects.only("path", "version", "owner", "owner_only")
     nodes = rows.in_bulk({watch.node for watch in watches})
-    present = (w for w in watches if w.user in users and w.node in nodes and w.token in tokens)
-    return {
-        w: nodes[w.node].version for w in present if access.may_read(users[w.user], nodes[w.node])
-    }
+    present = [w for w in watches if w.user in users and w.node in nodes and w.token in tokens]
+    allowed = access.may_each_read([(users[w.user], nodes[w.node]) for w in present])
+    return {watch: nodes[watch.node].version for watch in compress(present, allowed)}
 
 
 _checker = _Checker()

@@ -16,8 +16,8 @@ MESSAGE = "ThreadMessage"
 def shown(user: User, query: Query, hits: list[Hit]) -> list[Json]:
     """A message goes by its chat's name, and opens there with the words marked."""
     chats = {paths.parent(hit.node.path) for hit in hits if hit.node.node_type == MESSAGE}
-    readable = MeshNode.objects.filter(access.readable(user), path__in=chats)
-    names = dict(readable.values_list("path", "name"))
+    readable = access.only_readable(user, MeshNode.objects.filter(path__in=chats))
+    names = {chat.path: chat.name for chat in readable}
     marked = " ".join(phrase.written for phrase in query.wanted)
 
     def row(node: MeshNode, snippet: str) -> Json:

@@ -34,7 +34,7 @@ def node(request: HttpRequest, path: str) -> HttpResponse:
         return redirect("chat", found.path)
     if found.node_type == MESSAGE:
         return redirect(message_url(found.path))
-    readable = MeshNode.objects.filter(access.readable(user))
+    readable = MeshNode.objects.filter(access.readable(user, under=found.path))
     inside = readable.filter(children_of(found.path)).exclude(path=f"{found.path}/_Thread")
     chats = readable.filter(children_of(f"{found.path}/_Thread"), node_type="Thread")
     context = content_of(operations.shape(found)) | {
@@ -121,8 +121,8 @@ def _show(request: HttpRequest, page: str, node: MeshNode | None, context: Json)
     ).order_by("path")[:500]
     if node:
         # Only the folders that they can open are links.
-        above = MeshNode.objects.filter(access.readable(user), path__in=paths.lineage(node.path))
-        links = set(above.values_list("path", flat=True))
+        above = MeshNode.objects.filter(path__in=paths.lineage(node.path)).defer("content")
+        links = {each.path for each in access.only_readable(user, above)}
         trail = [(paths.last(p), p in links and p) for p in paths.lineage(node.path)[:-1]]
         role = access.role(user, node.path)
         context |= {"node": node, "trail": trail, "can_edit": role >= Role.EDITOR}

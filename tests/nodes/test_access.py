@@ -4,7 +4,7 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodes import access, audiences, operations, sharing
+from nodes import access, audiences, operations, paths, sharing
 from nodes.access import Role
 from nodes.models import Grant, MeshNode, Subgroup
 from nodes.operations import NodeFields
@@ -67,6 +67,11 @@ def test_the_query_filter_the_audience_and_the_single_check_always_agree(bob, dj
                 Grant.objects.create(node=access.node_at(path)[0], kind=kind, **rule)
             filtered = set(MeshNode.objects.filter(access.readable(bob)))
             assert filtered == {n for n in MeshNode.objects.all() if access.may_read(bob, n)}
+            for top in ("S", "S/a", "S/a/b", "bob"):
+                inside = MeshNode.objects.filter(access.readable(bob, under=top))
+                assert {*inside} == {n for n in filtered if paths.is_within(n.path, top)}
+            asked = [(user, path) for user in (bob, nobody) for path in PATHS]
+            assert access.roles(asked) == [access.role(*each) for each in asked]
             for path, audience in audiences.of([*PATHS, "bob/Own", "_Bin/1"]).items():
                 for user in (bob, nobody):
                     assert audience.holds(user.pk) == bool(access.role(user, path))

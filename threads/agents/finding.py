@@ -70,12 +70,13 @@ def nearby(user: User, place: str) -> list[MeshNode]:
     """
     partitions = dict.fromkeys([user.username, paths.partition(place)])
     found = (node for top in partitions for node in _between(f"{top}/", f"{top}0"))
-    return [node for node in found if access.may_read(user, node)]
+    return access.only_readable(user, found)
 
 
 def _node(user: User, node_type: str, picked: str, place: str) -> MeshNode | None:
     if "/" in picked:
-        return readable(user, node_type).filter(path=paths.checked(picked)).first()
+        there = access.only_readable(user, access.node_at(paths.checked(picked)))
+        return next((node for node in there if node.node_type == node_type), None)
 
     def named(node: MeshNode) -> bool:
         names = map(str.casefold, _names(node))

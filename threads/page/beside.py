@@ -26,7 +26,7 @@ def beside(request: HttpRequest) -> HttpResponse:
         return render(request, "chat/beside.html", context, status=refusal.status)
     if node.node_type in (Thread.NODE_TYPE, Cell.NODE_TYPE):
         return HttpResponse(status=204)  # A chat takes the whole page.
-    inside = MeshNode.objects.filter(access.readable(user), children_of(node.path))
+    inside = MeshNode.objects.filter(access.readable(user, under=node.path), children_of(node.path))
     inside = inside.exclude(path=f"{node.path}/_Thread").order_by("path").defer("content")
     shown = {"name": node.name, "node": node, "children": inside[:PAGE]}
     shown["can_edit"] = access.role(user, node.path) >= Role.EDITOR

@@ -78,10 +78,11 @@ def _documents(user: User, files: dict[str, tuple[int, int]]) -> Iterator[record
 
 
 def _threads(user: User) -> Iterator[records.Record]:
-    own = Thread.objects.filter(access.readable(user), owner=user.pk, parent=None)
+    own = Thread.objects.filter(owner=user.pk, parent=None)
     for pk in list(own.order_by("pk").values_list("pk", flat=True)):
         with consistent():
-            found = [describing.thread(user, thread) for thread in own.filter(pk=pk)]
+            readable = access.only_readable(user, own.filter(pk=pk))
+            found = [describing.thread(user, thread) for thread in readable]
         yield from found
 
 

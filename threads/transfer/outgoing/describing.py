@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F
 
 from nodes import access, paths
 from nodes.access import User
@@ -101,7 +101,7 @@ def _closed_to(user: User, node_ids: Iterable[int]) -> set[int]:
     """Those that are other people's, and that the user can no longer read."""
     wanted, closed = sorted(node_ids), set()
     for start in range(0, len(wanted), 500):
-        nodes = MeshNode.objects.filter(pk__in=wanted[start : start + 500])
-        kept = nodes.filter(access.readable(user) | Q(within(paths.BIN), owner=user.pk))
-        closed |= {*nodes.exclude(pk__in=kept).values_list("pk", flat=True)}
+        nodes = MeshNode.objects.filter(pk__in=wanted[start : start + 500]).defer("content")
+        nodes = nodes.exclude(within(paths.BIN), owner=user.pk)
+        closed |= {node.pk for node in {*nodes} - {*access.only_readable(user, nodes)}}
     return closed
