@@ -29,16 +29,50 @@ def snapshot(user: User, thread: Thread, last: int | None = None) -> Json:
     return (whole if thread.owner_id == user.pk else _Reader().snapshot(whole)).document
 
 
-async def watch(user: User, thread: Thread, last: int | None = None) -> AsyncGenerator[News, None]:
-    reader = _Reader()
+async def watch(
+    user: User, thread: Thread, last: int | None = None, *, items: bool = False
+) -> AsyncGenerator[News, None]:
+    """Without `items`, a change's patch has the whole lists that they are in."""
+    reader, lists = None if thread.owner_id == user.pk else _Reader(), _Lists()
     async with aclosing(follow(user, thread.pk, partial(reading.snapshot, thread.pk, last))) as all:
         async for news in all:
-            if news is None or thread.owner_id == user.pk:
-                yield news
-            elif isinstance(news, Snapshot):
-                yield reader.snapshot(news)
-            elif (change := reader.change(news)).patch or change.appends:
-                yield change
+            if isinstance(news, Snapshot):
+                lists = _Lists(news.document)
+                yield reader.snapshot(news) if reader else news
+            elif news:
+                change = news if items else lists.folded(news)
+                change = reader.change(change) if reader else change
+                if change.patch or change.appends or change.items or not reader:
+                    yield change
+            else:
+                yield None
+
+
+class _Lists:
+    """The lists of a viewer's messages, as far as the viewer has been told."""
+
+    def __init__(self, document: Json | None = None) -> None:
+        self._held: dict[tuple[str, str], list[Json]] = {}
+        self._note(document or {})
+
+    def folded(self, change: Change) -> Change:
+        self._note(change.patch)
+        if not change.items:
+            return change
+        messages = dict(change.patch.get("messages", {}))
+        for key, field, value in change.items:
+            entries = {entry["id"]: entry for entry in self._held.get((key, field), ())}
+            self._held[key, field] = [*(entries | {value["id"]: value}).values()]
+            messages[key] = messages.get(key, {}) | {field: self._held[key, field]}
+        return change._replace(patch=change.patch | {"messages": messages}, items=())
+
+    def _note(self, document: Json) -> None:
+        for key, fields in document.get("messages", {}).items():
+            for field in ("tool_calls", "updated_nodes"):
+                if fields and fields.get(field):
+                    self._held[key, field] = fields[field]
+                elif fields is None or field in fields:
+                    self._held.pop((key, field), None)
 
 
 class _Reader:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import pydantic_core
 from django.urls import reverse
 
 from nodes import paths
+from nodes.live.changes import Item
 from nodes.patches import Json
 from threads.inputs import Composer
 from threads.models import Call, CallStatus, Cell, Notification, Thread
@@ -77,15 +79,31 @@ def message(cell: Cell, *, whole: bool = False) -> Json:
 
 
 def calls(cell: Cell, *, whole: bool = False) -> Json:
-    """A patch can only replace a list, so the live stream shortens what is long in it."""
+    """Pages and the live stream shorten what is long in them."""
     shown = [_call(cell, call, whole) for call in cell.calls]
     return {"tool_calls": shown, "updated_nodes": updated_nodes(cell)}
 
 
+def call_item(cell: Cell, call: Call) -> Item:
+    return Item(cell.message_id, "tool_calls", _call(cell, call, whole=False))
+
+
+def change_items(cell: Cell, call: Call) -> list[Item]:
+    """The entries of `updated_nodes` that `call` has a part in."""
+    if not (changed := {change["id"] for change in call.changes}):
+        return []
+    merged = _merged(cell.journal.values_list("changes", flat=True))
+    return [Item(cell.message_id, "updated_nodes", e) for e in merged if e["id"] in changed]
+
+
 def updated_nodes(cell: Cell) -> list[Json]:
+    return _merged(call.changes for call in cell.calls)
+
+
+def _merged(changes_by_call: Iterable[list[Json]]) -> list[Json]:
     """One entry a node: its first version before, and its last change."""
     merged: dict[int, Json] = {}
-    for change in (change for call in cell.calls for change in call.changes):
+    for change in chain.from_iterable(changes_by_call):
         first = merged.get(change["id"], change)
         merged[change["id"]] = {
             "undone": False,

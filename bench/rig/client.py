@@ -83,5 +83,9 @@ def applied(document: Json, event: str, data: Json) -> Json:
         held = document["messages"][data["id"]][data["field"]]
         text = held[: data["offset"]] + data["text"]
         data = {"messages": {data["id"]: {data["field"]: text}}}
+    if event == "item":
+        entries = {each["id"]: each for each in document["messages"][data["id"]][data["field"]]}
+        entries[data["value"]["id"]] = data["value"]
+        data = {"messages": {data["id"]: {data["field"]: [*entries.values()]}}}
     merged: Json = patches.apply(document, data)
     return merged

@@ -15,7 +15,7 @@ from bench.wide import cases as cases
 from bench.wide import report
 from bench.wide.case import CASES, Case
 from bench.wide.sizes import SCALES
-from bench.wide.stage import Cost, Stage
+from bench.wide.stage import Cost, Meter, Stage
 
 SHORTEST_SECONDS = 0.25  # The system counts CPU time in hundredths of a second.
 LONG_SECONDS = 1  # A run of this length needs no other to warm the site up.
@@ -31,10 +31,16 @@ async def measure(case: Case, stage: Stage) -> Cost:
         if stage.meter.seconds < LONG_SECONDS:
             stage.meter.restart()
             await case.run(stage, size)
-        while stage.meter.seconds < SHORTEST_SECONDS:
+        while not _is_enough(stage.meter):
             await case.run(stage, size)
             runs += 1
     return Cost(*(total / runs for total in stage.meter.read()))
+
+
+def _is_enough(meter: Meter) -> bool:
+    if meter.seconds < SHORTEST_SECONDS:
+        return False
+    return meter.seconds > LONG_SECONDS or meter.read().cpu > SHORTEST_SECONDS / 2
 
 
 async def judge(case: Case, stages: list[Stage]) -> bool:

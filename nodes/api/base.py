@@ -161,6 +161,7 @@ async def _events(
                 events = [event("append", append._asdict()) for append in news.appends]
                 if news.patch:
                     events.append(event("patch", news.patch | {"version": news.version}))
+                events += [event("item", item._asdict()) for item in news.items]
             yield "\n".join(events) + f"id: {event_id}\n\n"
             held = event_id
 

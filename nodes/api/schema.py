@@ -32,6 +32,11 @@ PARAMETERS: dict[str, tuple[Any, Json, str]] = {
     ),
     "cursor": ("query", _TEXT, "Where the page begins. Follow “next”, which has it."),
     "wait": ("query", _ID | {"maximum": MAX_WAIT}, "Seconds to wait for the answer."),
+    "items": (
+        "query",
+        _ID | {"maximum": 1},
+        "1 sends a changed tool call alone, as an item event.",
+    ),
     "encoding": ("query", _TEXT, "A text file’s encoding, where guessing it goes wrong."),
     "name": ("query", _TEXT, "The file’s name, for the report."),
     "size": ("query", _ID, "The file’s bytes in all, if more follow this body."),

@@ -27,18 +27,30 @@ class Append(NamedTuple):
     text: str
 
 
+class Item(NamedTuple):
+    """Replaces the entry of a message's list that has the same `id`, or else ends that list.
+
+    A merge patch could only replace the whole list.
+    """
+
+    id: str
+    field: Literal["tool_calls", "updated_nodes"]
+    value: Json
+
+
 class Change(NamedTuple):
-    """What took a node to `version`: first the appends, then the merge patch."""
+    """What took a node to `version`: first the appends, then the merge patch, then the items."""
 
     node: int
     version: int
     patch: Json
     appends: Sequence[Append] = ()
+    items: Sequence[Item] = ()
 
     @classmethod
     def received(cls, message: Json) -> "Change":
-        node, version, patch, appends = message["change"]
-        return cls(node, version, patch, [Append(*append) for append in appends])
+        node, version, patch, appends, items = message["change"]
+        return cls(node, version, patch, [Append(*a) for a in appends], [Item(*i) for i in items])
 
 
 def layer() -> BaseChannelLayer:

@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
+from bench.rig.client import applied
 from bench.rig.processes import until
 from nodes import patches
 from tests.providers.scripted import Gate, pieces, stream
+from tests.threads.tools.steps import step
 
 
 def replay(events, done):
@@ -43,6 +47,30 @@ def test_b13_text_grows_by_appends_whose_offsets_count_code_points(api, provider
     assert (ending[0], ending[1]["version"]) == ("patch", snapshot["version"] + 2)
     assert ending[1]["messages"][answer["id"]]["status"] == "completed"
     assert "text" not in ending[1]["messages"][answer["id"]]
+
+
+@pytest.mark.parametrize("query", ["", "?items=1"])
+def test_calls_come_as_whole_lists_or_each_alone_and_add_up_to_a_snapshot(api, provider, query):
+    chat, gate, paths = api.ask("hello"), Gate(), [f"{api.name}/{name}" for name in "ABC"]
+    create = step(*(("create", {"path": path, "content": {"text": "old"}}) for path in paths))
+    edit = step(("edit_content", {"path": paths[0], "old_text": "old", "new_text": "new"}))
+    prompt = provider.script(create, edit, stream(*pieces("Done."), gate))
+
+    with api.events(f"/threads/{chat.path}/-/events{query}") as events:
+        document, seen = next(events)[1], []
+        chat.post("messages", text=prompt)
+        while not seen or seen[-1][0] != "append":
+            seen.append(next(events))
+            document = applied(document, *seen[-1])
+    with chat.events() as events:
+        fresh = next(events)[1]["messages"][chat.answer["id"]]
+    gate.set()
+
+    for field, length in (("tool_calls", 4), ("updated_nodes", 3)):
+        assert document["messages"][fresh["id"]][field] == fresh[field]
+        assert len(fresh[field]) == length
+    assert sum(name == "item" for name, _ in seen) == (12 if query else 0)
+    assert any(paths[1] in str(data) for name, data in seen if name == "patch") is not bool(query)
 
 
 def test_a_followed_stream_ends_equal_to_a_fresh_snapshot(api):

@@ -206,10 +206,11 @@ class Witnesses(Endpoint):
 
 
 class Events(Endpoint):
-    @doc("Follow a thread", EVENTS)
+    @doc("Follow a thread", EVENTS, reads="items")
     def get(self, request: Request, path: str) -> StreamingHttpResponse:
         thread = reading.find(self.user, path)
-        return self.events(thread.pk, audience.watch(self.user, thread))
+        items = bool(self._number("items", 0, 1))
+        return self.events(thread.pk, audience.watch(self.user, thread, items=items))
 
 
 class Notifications(Endpoint):

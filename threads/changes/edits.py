@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from nodes import patches, paths
-from nodes.live.changes import Append, Change, announce
+from nodes.live.changes import Append, Change, Item, announce
 from nodes.models import MeshNode
 from nodes.patches import Json
 from nodes.search import index
@@ -30,6 +30,7 @@ class Edit:
         self._before = shapes.state(thread)
         self._fields: set[str] = set()
         self._messages: Json = {}
+        self._items: list[Item] = []
         self._indexed_name = thread.name if thread.version > 1 else None
 
     def set(self, **fields: Any) -> None:
@@ -90,12 +91,16 @@ class Edit:
     def show_calls(self, cell: Cell) -> None:
         self._patch(cell, shapes.calls(cell))
 
+    def show_items(self, items: Iterable[Item]) -> None:
+        self._items += items
+
     def show(self, cells: Iterable[Cell]) -> None:
         for cell in cells:
             self._patch(cell, shapes.message(cell))
 
     def hide(self, message_ids: Iterable[str]) -> None:
         self._messages |= dict.fromkeys(message_ids)
+        self._items = [item for item in self._items if self._messages.get(item.id, {}) is not None]
 
     def _hides(self, cell: Cell) -> bool:
         return cell.position is None or cell.branch_id is not None or self.thread.owner_only
@@ -115,19 +120,21 @@ class Edit:
             self.set(unvetted=[*self.thread.unvetted, cell.pk])
 
     def _patch(self, cell: Cell, fields: Json) -> None:
+        if "tool_calls" in fields:  # The whole list is newer than any of its items.
+            self._items = [item for item in self._items if item.id != cell.message_id]
         if cell.branch_id is None:
             self._messages[cell.message_id] = (self._messages.get(cell.message_id) or {}) | fields
 
     def finish(self) -> None:
         thread = self.thread
-        if self._fields or self._messages or self.appends:
+        if self._fields or self._messages or self.appends or self._items:
             self.set(version=thread.version + 1, modified_at=self.now)
             update(thread, self._fields)
             self._index()
             patch = patches.between(self._before, shapes.state(thread))
             if self._messages:
                 patch["messages"] = self._messages
-            announce(Change(thread.pk, thread.version, patch, self.appends))
+            announce(Change(thread.pk, thread.version, patch, self.appends, self._items))
             if not thread.unlisted and self._changes_its_row():
                 lists.relist(thread)
         # Also after a no-op: a claim passes over a thread while it is locked.

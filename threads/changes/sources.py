@@ -22,10 +22,14 @@ def add(thread: Thread, node_ids: Collection[int]) -> None:
     Source.objects.bulk_create(rows, ignore_conflicts=True)
 
 
+def seen(thread: Thread) -> dict[int, int]:
+    return {int(node_id): version for node_id, version in thread.seen.items()}
+
+
 def saw(edit: Edit, versions: Mapping[int, int]) -> None:
     """Note the versions whose whole content the model has been given, or has written."""
-    seen = edit.thread.seen | {str(node_id): version for node_id, version in versions.items()}
-    edit.set(seen=dict([*seen.items()][-MAX_SEEN:]))
+    known = edit.thread.seen | {str(node_id): version for node_id, version in versions.items()}
+    edit.set(seen=dict([*known.items()][-MAX_SEEN:]))
 
 
 def hidden_from(place: str, node_ids: Collection[int], asker: int) -> set[int]:

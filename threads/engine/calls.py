@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 class Caller:
     def __init__(self, claim: Claim, kit: Kit) -> None:
         self._claim, self._lease, self._kit = claim, claim.lease, kit
-        self._seen = {int(node_id): version for node_id, version in claim.thread.seen.items()}
 
     async def run(self, calls: Sequence[Call]) -> Cell | None:
         """The cell with every call finished, or None if the round was let go of."""
@@ -73,7 +72,7 @@ class Caller:
 
     def _use(self, call: Call) -> RoundUse:
         thread, kit = self._claim.thread, self._kit
-        return RoundUse(kit.user, dict(self._seen), thread=thread, agent=kit.agent, call=call)
+        return RoundUse(kit.user, sources.seen(thread), thread=thread, agent=kit.agent, call=call)
 
     def _attempt(self, call: Call) -> tuple[RoundUse, ToolResult]:
         """Run the tool, and find out afterwards whether it should have asked."""
@@ -114,7 +113,7 @@ class Caller:
                 )
             else:
                 journal.finish(edit, use.call.pk, result, changes=use.changes)
-        self._seen |= use.seen
+        self._claim.thread.seen = edit.thread.seen
 
     def _ask(self, call: Call, question: str) -> None:
         with under_lease(*self._lease) as edit, translation.override(self._claim.cell.language):

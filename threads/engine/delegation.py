@@ -4,12 +4,11 @@ A parent is always locked before its child, so a child that ends only comes to r
 then collects it.
 """
 
-import secrets
-
 from django.db import transaction
 from django.db.models import QuerySet
 
 from harnesses.contract import ToolResult
+from nodes.access import User
 from nodes.errors import Conflict
 from nodes.sql.prepared import prepared
 from threads import reading
@@ -17,6 +16,7 @@ from threads.agents.finding import Found
 from threads.changes import placing, queueing
 from threads.changes.edits import Edit, editing
 from threads.engine import journal
+from threads.inputs import Message
 from threads.models import RUNNING, Call, CellStatus, Status, Thread
 from threads.summaries import split_summary
 from threads.tools.definitions import failure
@@ -24,23 +24,21 @@ from threads.tools.definitions import failure
 FAN_OUT = (25, 5)  # Sub-threads for one answer, by the depth of its own thread.
 
 
-def start(edit: Edit, call: Call, agent: Found, task: str) -> str:
+def start(edit: Edit, user: User, call: Call, agent: Found, task: str) -> str:
     """Returns the sub-thread's name under the answer's path."""
     thread, cell = edit.thread, reading.response(edit.thread)
     if thread.depth >= len(FAN_OUT):
         raise Conflict("Sub-threads go no deeper than this one. Do the task yourself.")
-    if sum(bool(each.delegation) for each in cell.calls) >= (most := FAN_OUT[thread.depth]):
+    if cell.journal.exclude(delegation="").count() >= (most := FAN_OUT[thread.depth]):
         raise Conflict(f"This answer can start at most {most} sub-threads. Do the rest yourself.")
     queueing.refuse_blank(task, [])
     child = placing.new_sub_thread(thread, cell, queueing.title(task, []), call.pk)
     model = agent.agent.model or cell.requested_model
     picks = {"harness": cell.harness, "agent": agent.pick, "model": model, "effort": cell.effort}
-    with editing(child) as opening:
-        # A model wrote the task, so an `@` in it picks and encloses nothing.
-        fields = {"text": task, "language": cell.language, **picks}
-        opening.add(secrets.token_hex(8), role="user", status=CellStatus.QUEUED, **fields)
-        opening.set(composer={name: pick for name, pick in picks.items() if pick})
-        opening.make_due()
+    with editing(child) as opening:  # Unchecked, since the checks are for what people type.
+        queueing.enqueue(
+            opening, user, Message.model_construct(None, text=task, **picks), posted=True
+        )
     return child.path.removeprefix(f"{cell.path}/")
 
 

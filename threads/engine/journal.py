@@ -4,11 +4,14 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
+
 from harnesses.contract import Step, ToolResult
 from nodes.inputs import storable
 from nodes.live.changes import Append
 from nodes.patches import Json
-from threads import reading
+from nodes.sql.prepared import insert, prepared, update
+from threads import reading, shapes
 from threads.changes.edits import Edit, under_lease
 from threads.engine.witnesses import NO_RESULT
 from threads.models import FINISHED, Call, CallStatus, Cell, LongResult, Thread, Waiting
@@ -39,7 +42,7 @@ def record_step(
             for n, call in enumerate(step.calls)
         ]
         edit.change(cell, steps=cell.steps + 1, text=cell.text, reasoning=cell.reasoning, **usage)
-        edit.show_calls(cell)
+        edit.show_items(shapes.call_item(cell, call) for call in calls)
     return calls
 
 
@@ -47,7 +50,7 @@ def add(cell: Cell, step: int, call_id: str, name: str, arguments: str, memo: Js
     call_id = storable(call_id)
     if any(call.call_id == call_id for call in cell.calls):  # Some servers reuse their ids.
         call_id = secrets.token_hex(8)
-    call = Call.objects.create(
+    call = Call(
         cell=cell,
         step=step,
         text_end=len(cell.text),
@@ -58,13 +61,17 @@ def add(cell: Cell, step: int, call_id: str, name: str, arguments: str, memo: Js
         memo=memo,
         status=CallStatus.PENDING,
     )
+    insert(call)
     cell.calls.append(call)
     return call
 
 
 def change(edit: Edit, call_id: int, **fields: Any) -> None:
-    Call.objects.filter(pk=call_id).update(**fields)
-    edit.show_calls(reading.response(edit.thread))
+    cell, [call] = reading.response(edit.thread), _call(call_id)
+    for name, value in fields.items():
+        setattr(call, name, value)
+    update(call, fields)
+    edit.show_items([shapes.call_item(cell, call), *shapes.change_items(cell, call)])
 
 
 def finish(edit: Edit, call_id: int, result: ToolResult, **more: Any) -> None:
@@ -92,7 +99,7 @@ def unfinished(cell: Cell) -> list[Call]:
 
 def awaited(thread: Thread) -> str:
     """What the round's calls are waiting for, if anything."""
-    statuses = {call.status for call in reading.response(thread).calls}
+    statuses = set(Call.objects.filter(cell=thread.response).values_list("status", flat=True))
     return next((wait for status, wait in _WAITS.items() if status in statuses), "")
 
 
@@ -117,3 +124,8 @@ def rewind(edit: Edit, cell: Cell) -> bool:
     leftover = len(cell.text) > text_end or len(cell.reasoning) > reasoning_end
     cell.text, cell.reasoning = cell.text[:text_end], cell.reasoning[:reasoning_end]
     return leftover
+
+
+@prepared
+def _call(call_id: int) -> QuerySet[Call]:
+    return Call.objects.filter(pk=call_id)

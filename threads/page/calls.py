@@ -48,11 +48,17 @@ def calls(context: Json) -> SafeString:
     return mark_safe("".join(call(context, number).strip() for number in numbers))
 
 
-def changes(context: Json) -> SafeString:
+def change_element(message: Json, change: Json) -> str:
+    return f"change-{message['id']}-{change['id']}"
+
+
+def changes(context: Json, only: Json | None = None) -> SafeString:
     message = context["message"]
     shown = [
-        each | {"undo": _command(context, "undo", message_id=message["id"], node=each["id"])}
-        for each in message["updated_nodes"]
+        each
+        | {"undo": _command(context, "undo", message_id=message["id"], node=each["id"])}
+        | {"element": change_element(message, each)}
+        for each in ([only] if only else message["updated_nodes"])
     ]
     html = render_to_string("chat/changes.html", context | {"changes": shown}) if shown else ""
     return mark_safe(html.strip())

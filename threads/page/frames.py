@@ -112,8 +112,12 @@ class ThreadFrames:
                 html += swap(
                     calls.element(message, number), "outerMorph", calls.call(context, number)
                 )
-        if before["updated_nodes"] != message["updated_nodes"]:
-            html += swap(f"changes-{message['id']}", "innerMorph", calls.changes(context))
+        for old, new in zip_longest(before["updated_nodes"], message["updated_nodes"]):
+            if old is None:
+                html += swap(f"changes-{message['id']}", "beforeend", calls.changes(context, new))
+            elif old != new:
+                element = calls.change_element(message, old)
+                html += swap(element, "outerMorph", calls.changes(context, new))
         return html
 
 

@@ -57,7 +57,7 @@ def delegate_to_agent(use: RoundUse, given: Delegation) -> str:
     together run in parallel."""
     agent = use.colleague(given.agent, use.agent.agent.delegates)
     with use.editing() as edit:
-        use.sub_thread = delegation.start(edit, use.call, agent, given.task)
+        use.sub_thread = delegation.start(edit, use.user, use.call, agent, given.task)
     return ""
 
 

@@ -18,7 +18,7 @@ async def followed(stage: Stage, people: Sequence[Person], path: str, prompt: st
     async with AsyncExitStack() as streams:
 
         async def follow(person: Person) -> Callable[[], Awaitable[Json]]:
-            events = person.events(f"/api/v1/threads/{path}/-/events")
+            events = person.events(f"/api/v1/threads/{path}/-/events?items=1")
             _, snapshot = await anext(await streams.enter_async_context(aclosing(events)))
 
             async def answer() -> Json:
