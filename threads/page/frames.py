@@ -35,6 +35,10 @@ class ThreadFrames:
     def sub_threads(self) -> dict[str, str]:
         return {k: path for each in self._open.values() for k, path in calls.sub_threads(each)}
 
+    @property
+    def is_splicing(self) -> bool:
+        return bool(self._streams)
+
     def can_show(self, change: Change) -> bool:
         """False for a cut, or a change to a settled message: those take a new snapshot."""
         messages = change.patch.get("messages", {})

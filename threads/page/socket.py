@@ -16,7 +16,7 @@ from nodes.live.subscriptions import Snapshot, follow
 from nodes.patches import Json, apply
 from threads import audience, composers, reading, shapes
 from threads.models import Thread
-from threads.page import commands, excerpts, rendering, sidebar
+from threads.page import commands, crowds, excerpts, rendering, sidebar
 from threads.page.frames import ThreadFrames
 
 # A crowd's commands enter the writers' line a few at a time, so claims and ticks get their turns.
@@ -96,7 +96,7 @@ class ChatSocket(PageSocket):
                 async with aclosing(audience.watch(self.user, thread, rendering.WINDOW)) as stream:
                     async for news in stream:
                         if isinstance(news, Snapshot):
-                            frames = ThreadFrames(news.document | place)
+                            frames = crowds.frames_for(thread.pk, news.document | place)
                             if news.version != shown_version:
                                 await self._show(thread, news.document | place)
                             shown_version = None
