@@ -1,12 +1,15 @@
 """Conditions on paths that an index can serve."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db.models import BooleanField, F, Func, Q
 from django.db.models.lookups import Exact
 
 from nodes.models import folder_of
+
+MANY = 64
 
 
 def children_of(path: str) -> Q:
@@ -37,6 +40,24 @@ class Subtrees(Func):
             terms.append(f"({one} AND NOT {_any([one] * len(holes))})" if holes else one)
             bounds += [bound for at in (root, *holes) for bound in (at, f"{at}0", at, f"{at}/")]
         return _any(terms), bounds
+
+    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> tuple[str, Any]:
+        """SQLite takes the square of a statement's terms to prepare it, so many go in as data."""
+        if sum(1 + len(holes) for holes in self.holes_by_root.values()) <= MANY:
+            return self.as_sql(compiler, connection)
+        path, _ = compiler.compile(self.get_source_expressions()[0])
+        inside = (
+            "SELECT inside.path FROM json_each(%s) span CROSS JOIN nodes_meshnode inside"
+            " ON inside.path >= json_extract(span.value, '$[0]')"
+            " AND inside.path < json_extract(span.value, '$[1]')"
+        )
+        return f"({path} IN ({inside}))", [json.dumps([*self._spans()], ensure_ascii=False)]
+
+    def _spans(self) -> Iterator[tuple[str, str]]:
+        """Half-open. No path holds a control character, so "\\x01" ends the span of just one."""
+        for root, holes in self.holes_by_root.items():
+            edges = sorted(at + end for at in (root, *holes) for end in ("", "\x01", "/", "0"))
+            yield from zip(edges[::2], edges[1::2], strict=True)
 
 
 def _any(terms: Sequence[str]) -> str:

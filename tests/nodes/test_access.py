@@ -9,6 +9,7 @@ from nodes.access import Role
 from nodes.models import Grant, MeshNode, Subgroup
 from nodes.operations import NodeFields
 from nodes.sharing import Share
+from nodes.sql import subtrees
 
 # With names that sort between a folder and its children.
 PATHS = ["S", "S/a", "S/a b", "S/a-/x", "S/a/b", "S/a/b/c", "S/a/b/c/d", "S/a0", "S/é/x"]
@@ -45,7 +46,11 @@ def test_b36_access_through_nested_groups_ends_when_a_member_leaves(alice, bob):
     assert access.role(bob, "S/a") is Role.NONE
 
 
-def test_the_query_filter_the_audience_and_the_single_check_always_agree(bob, django_user_model):
+@pytest.mark.parametrize("many", [0, subtrees.MANY])
+def test_the_query_filter_the_audience_and_the_single_check_always_agree(
+    bob, django_user_model, monkeypatch, many
+):
+    monkeypatch.setattr(subtrees, "MANY", many)
     outer, inner = Group.objects.create(name="Outer"), Group.objects.create(name="Inner")
     Subgroup.objects.create(group=outer, member=inner)
     bob.groups.add(inner)
@@ -57,7 +62,7 @@ def test_the_query_filter_the_audience_and_the_single_check_always_agree(bob, dj
         st.booleans(),
     )
 
-    @settings(max_examples=60)
+    @settings(max_examples=40)
     @given(st.lists(grants, max_size=8))
     def check(chosen):
         with transaction.atomic():
