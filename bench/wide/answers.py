@@ -37,6 +37,10 @@ def writes(stage: Stage, calls: int) -> Step:
     ]
 
 
+def deletes(made: Step) -> Step:
+    return [("delete", {"path": arguments["path"]}) for _tool, arguments in made]
+
+
 def delegations(stage: Stage, calls: int) -> Step:
     tasks = [stage.provider.prompt(prose(stage, 80), rate=100) for _ in range(calls)]
     return [("delegate_to_agent", {"agent": "Researcher", "task": task}) for task in tasks]

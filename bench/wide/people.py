@@ -1,7 +1,7 @@
 """A user at each of the site's interfaces. Nothing is compressed, so what is read was sent."""
 
 import json
-import secrets
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -102,13 +102,10 @@ class Tab:
                 del left[0]
         return "".join(frames)
 
-    async def ask(self, prompt: str) -> str:
-        await self.command("send", text=prompt, message_id=secrets.token_hex(8))
-        return await self.answer()
-
-    async def answer(self) -> str:
-        """All frames until the next answer has settled, which must be as completed."""
+    async def begun(self) -> str:
+        """The id of the next answer."""
         frames = await self.until('data-status="streaming"')
-        key = frames.partition('class="answer" data-id="')[2].partition('"')[0]
-        frames += await self.until(f'data-id="{key}" data-status="completed"')
-        return frames
+        return str(re.findall(r'data-id="(\w+)" data-status="streaming"', frames)[-1])
+
+    async def completed(self, answer: str) -> str:
+        return await self.until(f'data-id="{answer}" data-status="completed"')

@@ -76,31 +76,15 @@ async def _(stage: Stage, n: int) -> None:
     assert len((await answered(stage.owner, "", text=prompt))["updated_nodes"]) == n
 
 
-@case("REST: approve calls", CALLS, TENFOLD)
+@case("REST: approve the last of an answer's calls", CALLS, TENFOLD)
 async def _(stage: Stage, n: int) -> None:
-    made = answers.writes(stage, n)
-    steps = [made, [("delete", {"path": arguments["path"]}) for _, arguments in made]]
-    thread = await stage.owner.api(
-        "POST", "threads?wait=170", text=stage.provider.prompt(steps=steps)
-    )
-    for number in range(n):
-        decision = {"message_id": thread["answer"]["id"], "call_id": f"call_1_{number}"}
-        address = f"threads/{thread['path']}/-/approvals?wait={170 * (number == n - 1)}"
-        await stage.owner.api("POST", address, **decision, approved=True)
-        thread = await stage.owner.api("GET", f"threads/{thread['path']}?wait=170")
-    assert thread["answer"]["status"] == "completed"
-
-
-@case("REST: queue messages, and stop", sizes.QUEUED, TENFOLD)
-async def _(stage: Stage, n: int) -> None:
-    slow, quick = stage.provider.prompt(stage.words(999), rate=1), stage.provider.prompt()
-    address = f"threads/{(await stage.owner.api('POST', 'threads', text=slow))['path']}"
-    while (await stage.owner.api("GET", address))["status"] != "executing":  # noqa: ASYNC110
-        await asyncio.sleep(0.02)
-    for _ in range(n):
-        await stage.owner.api("POST", f"{address}/-/messages", text=quick)
-    await stage.owner.api("POST", f"{address}/-/stop")
-    assert (await stage.owner.api("GET", f"{address}?wait=170"))["answer"]["position"] == n + 2
+    reads, [create] = answers.reads(stage, n - 2), answers.writes(stage, 1)
+    prompt = stage.provider.prompt(steps=[[*reads, create], answers.deletes([create])])
+    with stage.meter.paused():
+        thread = await stage.owner.api("POST", "threads?wait=170", text=prompt)
+    decision = {"message_id": thread["answer"]["id"], "call_id": "call_1_0", "approved": True}
+    answer = await answered(stage.owner, f"/{thread['path']}/-/approvals", **decision)
+    assert len(answer["tool_calls"]) == n
 
 
 @case("REST: rename, finish and reopen a thread", MESSAGES, SAME)

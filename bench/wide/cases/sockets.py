@@ -13,9 +13,14 @@ from bench.wide.stage import Stage
 IDLE_SECONDS = 4.4  # The site checks its subscriptions twice in this time.
 
 
+async def answer(tab: Tab) -> str:
+    return await tab.completed(await tab.begun())
+
+
 async def asked(stage: Stage, prompt: str) -> str:
     async with stage.owner.watching(await stage.new_chat()) as tab:
-        frames = await tab.ask(prompt)
+        await tab.command("send", text=prompt)
+        frames = await answer(tab)
     assert END in frames
     return frames
 
@@ -46,6 +51,33 @@ for name, size, make, apart in [
     ("parallel sub-threads", sizes.SUB_THREADS, answers.delegations, False),
 ]:
     case(f"socket: {name}", size, TENFOLD)(partial(called, make, apart))
+
+
+@case("socket: calls that each need approval", CALLS._replace(usual=2), TENFOLD)
+async def _(stage: Stage, n: int) -> None:
+    made = answers.writes(stage, n)
+    async with stage.owner.watching(await stage.new_chat()) as tab:
+        await tab.command("send", text=stage.provider.prompt(steps=[made, answers.deletes(made)]))
+        key = await tab.begun()
+        for number in range(n):
+            await tab.until(f"call_1_{number}&quot;")
+            await tab.command("decide", message_id=key, call_id=f"call_1_{number}", approved=True)
+        assert END in await tab.completed(key)
+
+
+@case("socket: queue messages, and stop", sizes.QUEUED, TENFOLD)
+async def _(stage: Stage, n: int) -> None:
+    slow, quick = stage.provider.prompt(stage.words(999), rate=1), stage.provider.prompt()
+    async with stage.owner.watching(await stage.new_chat()) as tab:
+        await tab.command("send", text=slow)
+        await tab.begun()
+        for _ in range(n):
+            await tab.command("send", text=quick)
+            await tab.until('id="queue"')
+        await tab.command("stop")
+        await tab.until('data-status="cancelled"')
+        await tab.until(END)
+    assert stage.provider.history_length >= n
 
 
 @case("socket: open a long chat, and type", MESSAGES, SAME)
@@ -108,7 +140,7 @@ async def _(stage: Stage, n: int) -> None:
     )
     async with waiting(stage, [(person, path) for person in stage.crowd]) as tabs:
         await stage.owner.api("POST", f"threads/{path}/-/messages", text=prompt)
-        assert sum(END in seen for seen in await asyncio.gather(*(t.answer() for t in tabs))) == n
+        assert sum(END in seen for seen in await asyncio.gather(*map(answer, tabs))) == n
 
 
 @case("socket: idle viewers of one chat", VIEWERS, TENFOLD)
