@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 
 import uvloop
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from django.conf import settings
 from django.db import connections
 from twisted.internet.main import installReactor
@@ -33,7 +33,7 @@ def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
     from meshsite.asgi import application
 
     worker = app.WorkController(without_gossip=True, without_heartbeat=True, without_mingle=True)
-    beat = Service(app, scheduler_cls=settings.CELERY_BEAT_SCHEDULER)
+    beat = Service(app, scheduler_cls=Scheduler)  # Its default keeps a file.
 
     def start() -> None:
         if server.listening_addresses:

@@ -99,8 +99,8 @@ def _name(error: BaseException) -> str:
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
     if name in _QUOTED_ERRORS:
         return f"{name} ({' '.join(str(error).split())})"
-    if isinstance(error, OSError) and error.errno in errno.errorcode:
-        return f"{name} ({errno.errorcode[error.errno]})"
+    if isinstance(error, OSError) and error.errno:
+        return f"{name} ({errno.errorcode.get(error.errno, 'unknown')})"
     if isinstance(error, ImportError):
         return f"{name} ({error.name})"
     code = getattr(error, "sqlite_errorname", None)  # PostgreSQL's have a class each.

@@ -114,7 +114,8 @@ def _spent_until(day: date) -> Counter[tuple[str, str]]:
 
 
 def _spent(days: Q) -> Counter[tuple[str, str]]:
-    rows = Spending.objects.filter(days).values_list("provider").annotate(*map(Sum, AMOUNTS))
+    sums = {f"all_{name}": Sum(name) for name in AMOUNTS}
+    rows = Spending.objects.filter(days).values_list("provider").annotate(**sums)
     return Counter(
         {
             (provider, name): amount
