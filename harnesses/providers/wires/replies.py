@@ -1,18 +1,21 @@
 """What the APIs have in common: a stream of JSON chunks, and what they add up to."""
 
 import asyncio
+import codecs
 import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import httpx2
 
-from harnesses.contract import End, Event, Fault, Image, Usage, Working
+from harnesses.contract import End, Event, Fault, Image, Reasoning, Text, Usage, Working
 from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure, broke_off, ending
+from harnesses.providers.wires.pacing import Pace
 from harnesses.providers.wires.think_tags import ThinkTags
 from nodes.patches import Json
 
@@ -49,7 +52,7 @@ class Reply(ABC):
         self._began = False
         self._finish = ""
         self._error: Any = None
-        self._over = False  # Set by an API whose streams have no [DONE].
+        self._over = False  # By [DONE], or by an API whose streams have none.
 
     @abstractmethod
     def kept(self) -> Json:
@@ -63,18 +66,28 @@ class Reply(ABC):
         """Raises `Failure` unless the provider says that it finished."""
         response = await connection.stream(request.path, request.body)
         broken: tuple[type[Exception], ...] = (*connection.breaks, *_MALFORMED)
+        pace, events = Pace(response), list[Event]()
         try:
-            async with aclosing(self._chunks(response)) as chunks:
-                async for chunk in chunks:
-                    for event in self._take(chunk):
+            async with aclosing(_arrivals(response)) as arrivals:
+                async for payloads in arrivals:
+                    for payload in payloads:
+                        self._over |= payload == b"[DONE]"
+                        if not (self._over or self._error):
+                            events += self._take(json.loads(payload.decode(errors="replace")))
+                    news, events = _joined(events), []
+                    for event in news:
                         yield event
-                    if self._error:
+                    if self._over:
+                        await _drain(arrivals)
+                    if self._over or self._error:
                         break
+                    if news and isinstance(news[-1], Text | Reasoning) and not self._finish:
+                        await pace.rest()
         except broken:
             pass  # A broken connection or chunk ends the reply. Whether it was whole is seen below.
         finally:
             await response.aclose()
-        for event in self._tags.rest():
+        for event in (*events, *self._tags.rest()):
             yield event
         if self._error:
             raise broke_off(self._error, connection.address.key)
@@ -97,32 +110,42 @@ class Reply(ABC):
             self._counted[place] += added[-1] or 0
         return Usage(self._model, *added)
 
-    async def _chunks(self, response: httpx2.Response) -> AsyncGenerator[Json, None]:
-        if "json" in response.headers.get("content-type", ""):  # Some proxies never stream.
-            yield json.loads(await response.aread())
-            return
-        lines = _lines(response)
-        async for line in lines:
-            data = line[5:].strip() if line.startswith(b"data:") else b""
-            if data == b"[DONE]":
-                break
-            if data:
-                yield json.loads(data.decode(errors="replace"))
-            if self._over:
-                break
-        # A connection that was read to its end serves the next round, but a proxy may never end it.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(DRAIN_SECONDS):
-                async for _ in lines:
-                    pass
 
+async def _arrivals(response: httpx2.Response) -> AsyncGenerator[list[bytes], None]:
+    """The data lines, as many at a time as have arrived.
 
-async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
-    """Split as bytes: `aiter_lines` would also split at a U+2028 inside the model's text."""
-    rest = b""
+    Split as bytes: `aiter_lines` would also split at a U+2028 inside the model's text.
+    """
+    if "json" in response.headers.get("content-type", ""):  # Some proxies never stream.
+        yield [(await response.aread()).removeprefix(codecs.BOM_UTF8)]
+        return
+    rest = bytearray()
     async for block in response.aiter_bytes():
-        *lines, rest = (rest + block).split(b"\n")
-        for line in lines:
-            if line:
-                yield line
-    yield rest
+        ended, newline, begun = block.rpartition(b"\n")
+        if newline:
+            yield _payloads(bytes(rest) + ended)
+            rest.clear()
+        rest += begun
+    yield _payloads(bytes(rest))
+
+
+def _payloads(lines: bytes) -> list[bytes]:
+    data = (line[5:].strip() for line in lines.split(b"\n") if line.startswith(b"data:"))
+    return [payload for payload in data if payload]
+
+
+def _joined(events: list[Event]) -> list[Event]:
+    """Text that arrived together goes on together."""
+    joined: list[Event] = []
+    for kind, run in groupby(events, type):
+        alike: list[Any] = [*run]
+        joined += [kind("".join(e.text for e in alike))] if kind in (Text, Reasoning) else alike
+    return joined
+
+
+async def _drain(arrivals: AsyncIterator[object]) -> None:
+    """A connection that was read to its end serves the next round, but a proxy may never end it."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for _ in arrivals:
+                pass
