@@ -73,6 +73,13 @@ async def read(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await _on(_readers, partial(work, *args, **kwargs))
 
 
+async def glance(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """A few small reads on a message's way. A lone writer does them between its writes: beside
+    it, each of SQLite's steps would hand the interpreter from one thread to the other."""
+    threads = _writers if settings.MESH_WRITER_THREADS == 1 else _readers
+    return await _on(threads, partial(work, *args, **kwargs))
+
+
 async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(threads, reconnecting, work)
 

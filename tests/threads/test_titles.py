@@ -4,6 +4,10 @@ from bench.rig.processes import until
 from tests.providers.scripted import CASES, Gate, stream, words
 
 
+def question(api):
+    return f"Plan the next launch of {api.name}"
+
+
 @pytest.fixture
 def titles(api, provider):
     """`titles(reply)` is what this user's requests for a title get. Returns those requests."""
@@ -27,8 +31,8 @@ def titles(api, provider):
 def test_a_thread_is_titled_once_and_no_answer_waits_for_that(api, titles):
     gate = Gate()
     asked = titles(stream(gate, *words('**"Launch plan."**')))
-    chat = api.ask(f"Plan the launch of {api.name}").submit("More").settled()
-    assert (chat.thread["name"], len(chat.messages)) == (f"Plan the launch of {api.name}", 4)
+    chat = api.ask(question(api)).submit("More").settled()
+    assert (chat.thread["name"], len(chat.messages)) == (question(api), 4)
 
     gate.set()
 
@@ -40,7 +44,7 @@ def test_a_thread_is_titled_once_and_no_answer_waits_for_that(api, titles):
 @pytest.mark.parametrize("reply", [CASES["bad_key"].reply, stream(*words("Sure! " * 30)), stream()])
 def test_a_title_that_fails_changes_nothing(api, provider, titles, reply):
     asked = titles(reply)
-    chat = api.ask(api.name)
+    chat = api.ask(question(api))
     before = chat.thread, chat.messages
 
     until(lambda: asked and not any(r["open"] for r in provider.received if r["body"] in asked))
@@ -51,12 +55,20 @@ def test_a_title_that_fails_changes_nothing(api, provider, titles, reply):
 def test_a_title_never_replaces_the_users_own_name(api, titles):
     gate = Gate()
     asked = titles(stream(gate, *words("Generated")))
-    named, renamed = api.ask(api.name, name="Mine"), api.ask(api.name)
+    named, renamed = api.ask(question(api), name="Mine"), api.ask(question(api))
     until(lambda: asked)
     renamed.request("PATCH", name="Renamed")
 
     gate.set()
-    later = api.ask(api.name)
+    later = api.ask(question(api))
 
     until(lambda: later.thread["name"] == "Generated")
     assert (named.thread["name"], renamed.thread["name"], len(asked)) == ("Mine", "Renamed", 2)
+
+
+def test_a_question_as_short_as_a_title_costs_no_request(api, titles):
+    asked = titles(stream(*words("Generated")))
+    short, long = api.ask(f"Hi {api.name}"), api.ask(question(api))
+
+    until(lambda: long.thread["name"] == "Generated")
+    assert (short.thread["name"], len(asked)) == (f"Hi {api.name}", 1)

@@ -23,6 +23,7 @@ from threads.usage.meter import Meter
 log = logging.getLogger(__name__)
 
 LONGEST = 60  # Characters. What is longer is an answer, and no title.
+SHORT = 40  # Bytes, which also suits scripts that put no space between words.
 EXCERPT = 1000
 SECONDS = 60
 _REQUEST = (
@@ -34,7 +35,8 @@ _REQUEST = (
 def is_due(claim: Claim) -> bool:
     thread = claim.thread
     is_first = claim.cell.position == len(thread.inputs)
-    return settings.MESH_TITLES and is_first and not (thread.named or thread.parent_id)
+    is_wanted = is_first and not (thread.named or thread.parent_id or _is_title(thread.name))
+    return settings.MESH_TITLES and is_wanted
 
 
 async def give(answer: Cell, model: str | None) -> None:
@@ -45,7 +47,7 @@ async def give(answer: Cell, model: str | None) -> None:
 
     meter = Meter(registry.resolve(answer.harness))
     try:
-        if not (said := await runtime.read(_opening, answer)):
+        if not (said := await runtime.glance(_opening, answer)):
             return
         history = [*said, Turn("user", _REQUEST)]
         task = Task(answer.owner_id, "You name chats.", history, model=model, is_aside=True)
@@ -57,6 +59,11 @@ async def give(answer: Cell, model: str | None) -> None:
     except Exception as error:
         log.warning("Thread %d got no title: %s", answer.thread_id, type(error).__name__)
     await meter.book()
+
+
+def _is_title(name: str) -> bool:
+    """A question as short as a title stays the name: the model would have nothing else to go on."""
+    return len(name.encode()) <= SHORT and len(name.split()) <= 5
 
 
 def _opening(answer: Cell) -> list[Turn]:
