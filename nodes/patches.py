@@ -21,7 +21,8 @@ def between(before: Json, after: Json) -> Json:
     """The patch that turns `before` into `after`. To a patch, null and absent are the same."""
     patch: Json = {key: None for key in before if key not in after}
     for key, value in after.items():
-        old = before.get(key)
+        if (old := before.get(key)) is value:
+            continue
         if isinstance(old, dict) and isinstance(value, dict):
             if inner := between(old, value):
                 patch[key] = inner

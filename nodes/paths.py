@@ -1,5 +1,6 @@
 """What a node's path may look like, and what it says."""
 
+import re
 import unicodedata
 from itertools import accumulate
 
@@ -11,12 +12,13 @@ MAX_BYTES = 2000  # PostgreSQL indexes values of up to about 2,700 bytes.
 BIN = "_Bin"
 # First segments that no user or space can take, in any case.
 RESERVED = {"agent", "harness", "skill"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # Unicode's Cc and Cs.
 
 
 def checked(path: str) -> str:
     """`path` in its stored form, in which an accent has one spelling."""
     path = unicodedata.normalize("NFC", path)
-    if any(unicodedata.category(character) in {"Cc", "Cs"} for character in path):
+    if _CONTROL.search(path):
         raise BadInput(_("A path cannot hold control characters."))
     if len(path.encode()) > MAX_BYTES:
         raise BadInput(_("A path can be at most %(limit)d bytes long.") % {"limit": MAX_BYTES})

@@ -34,7 +34,9 @@ async def watch(
 ) -> AsyncGenerator[News, None]:
     """Without `items`, a change's patch has the whole lists that they are in."""
     reader, lists = None if thread.owner_id == user.pk else _Reader(), _Lists()
-    async with aclosing(follow(user, thread.pk, partial(reading.snapshot, thread.pk, last))) as all:
+    is_new = bool(last) and not thread.length
+    stream = follow(user, thread.pk, partial(reading.snapshot, thread.pk, last), is_small=is_new)
+    async with aclosing(stream) as all:
         async for news in all:
             if isinstance(news, Snapshot):
                 lists = _Lists(news.document)

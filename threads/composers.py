@@ -3,11 +3,15 @@
 A thread's own composer is a column of the thread.
 """
 
+from django.db.models import QuerySet
+
 from nodes import access, paths
 from nodes import operations as nodes
 from nodes.access import User
+from nodes.live.subscriptions import Snapshot
 from nodes.models import MeshNode
 from nodes.patches import Json
+from nodes.sql.prepared import prepared
 from threads.inputs import PICKS, Composer
 
 NODE_TYPE = "ThreadComposer"
@@ -40,6 +44,12 @@ def node(user: User, path: str, *, to_change: bool = False) -> MeshNode:
     return (found or at(path))[0]
 
 
+def snapshot(node_id: int) -> Snapshot:
+    if not (found := _content(node_id)):
+        raise MeshNode.DoesNotExist
+    return Snapshot(found[0].version, found[0].content)
+
+
 def read(user: User, composer: MeshNode) -> Composer:
     """What it holds, over the picks and the context that it inherits."""
     return Composer.parse(inherited(user, composer.path) | composer.content)
@@ -57,3 +67,8 @@ def default_picks(user: User) -> Json:
 
 def store(composer: MeshNode, content: Composer) -> None:
     nodes.write(composer, {"content": content.model_dump(exclude_defaults=True)})
+
+
+@prepared
+def _content(node_id: int) -> QuerySet[MeshNode]:
+    return MeshNode.objects.filter(pk=node_id).only("version", "content")

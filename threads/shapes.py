@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -130,6 +131,7 @@ def notifications(rows: Iterable[Notification]) -> list[Json]:
     return [notification(row, vars(row)["thread"]) for row in rows]
 
 
+@lru_cache(4096)
 def page_url(path: str) -> str:
     return reverse("chat", args=[path])
 

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 
 import httpx2
 import openai
+from pydantic_core import to_json
 
 from harnesses.contract import End, Fault
 from harnesses.models import Api
@@ -78,9 +79,12 @@ class Connection:
 
     async def stream(self, path: str, body: Json) -> httpx2.Response:
         """The caller reads and closes the response."""
+        # The SDKs' own encoding is far slower, but Azure's client reads the model from the body.
+        is_azure = isinstance(self._client, openai.AsyncAzureOpenAI)
+        sent = {"body": body} if is_azure else {"content": to_json(body)}
         with self._naming_faults():
             response: httpx2.Response = await self._client.post(
-                path, body=body, cast_to=httpx2.Response, stream=True
+                path, cast_to=httpx2.Response, stream=True, **sent
             )
         return response
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import NamedTuple
 
 from django.conf import settings
@@ -30,13 +30,15 @@ class Connections:
         self._opened: dict[Address, asyncio.Future[Connection]] = {}
 
     async def to(self, address: Address) -> Connection:
-        if address not in self._opened:
+        opening = self._opened.get(address)
+        if opening is None or (opening.done() and opening.exception()):
             self._opened[address] = asyncio.ensure_future(Connection.open(address))
         return await asyncio.shield(self._opened[address])  # Other runs may be waiting for it.
 
     async def close(self) -> None:
         while self._opened:
-            await (await self._opened.popitem()[1]).close()
+            with suppress(Exception):  # It may never have opened.
+                await (await self._opened.popitem()[1]).close()
 
 
 class _Site(NamedTuple):
@@ -116,7 +118,7 @@ class Route:
 
 
 async def _site(task: Task) -> _Site:
-    site = await runtime.read(_read, task.user_id)
+    site = await runtime.glance(_read, task.user_id)
     if not site.offers:
         raise Failure(End(Fault.NO_PROVIDER))
     if needed := _lists_needed(task.model or settings.MESH_MODEL, site.offers):

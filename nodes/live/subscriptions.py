@@ -52,7 +52,7 @@ def check_now() -> None:
 
 
 async def follow(
-    user: User, node_id: int, snapshot: Callable[[], Snapshot]
+    user: User, node_id: int, snapshot: Callable[[], Snapshot], *, is_small: bool = False
 ) -> AsyncGenerator[News, None]:
     """Yield a snapshot, then each change; a new snapshot after a gap; None while all is quiet.
 
@@ -60,14 +60,14 @@ async def follow(
     no longer read it, or their token ends.
     """
     inbox: asyncio.Queue[Change | Checked] = asyncio.Queue(BACKLOG)
-    joined = asyncio.Event()
+    joined, read = asyncio.Event(), runtime.glance if is_small else runtime.read
     listening = runtime.spawn(
         listen(node_group(node_id), lambda letter: _offer(inbox, Change.received(letter)), joined)
     )
     _checker.watch(inbox, user, node_id)
     try:
         await joined.wait()
-        while current := await _patiently(lambda: runtime.read(_if_present, snapshot)):
+        while current := await _patiently(lambda: read(_if_present, snapshot)):
             yield current
             version, promised = current.version, 0
             while True:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from django.db import connection
+from django.db import connection, transaction
 
 
 @contextmanager
@@ -19,6 +19,25 @@ def consistent() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
+
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """A transaction that a round's recovery would make again, and so need not wait for the disk.
+
+    Only a power cut can take it, and only until the next ordinary commit. PostgreSQL still waits,
+    since a worker would outlive its crash and write on from text that is gone.
+    """
+    database = transaction.get_connection()
+    if relaxed := database.vendor == "sqlite" and not database.in_atomic_block:
+        database.ensure_connection()
+        database.connection.execute("PRAGMA synchronous=NORMAL")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        if relaxed and database.connection:
+            database.connection.execute("PRAGMA synchronous=FULL")
 
 
 def write_in_bulk() -> None:

@@ -1,19 +1,23 @@
 """The ORM's queries with their SQL built once.
 
 Building a statement costs ten times what running it does, and a message passes some thirty on its
-way. Only that way uses these. They run on the primary, and send no model signals.
+way. Only that way and the workers' polling use these. They run on the primary, and send no model
+signals.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
-from inspect import signature
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, IntegerField, Model, QuerySet
+from django.db.models import Expression, Field, IntegerField, JSONField, Model, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.sql import UpdateQuery
 
 P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
+
+_PLAIN = {str, int, bool}  # Drivers take these as they are.
 
 
 class _Argument(Expression):
@@ -30,29 +34,38 @@ class _Argument(Expression):
 class prepared(Generic[P, Row]):
     """Turns a function that builds a queryset of whole rows into one that returns them as a list.
 
-    Its arguments are positional, go only into filters, and reach the driver as they are.
+    Positional arguments go only into filters, and reach the driver as they are. Keyword arguments
+    may shape the query, which is built once for each of their values.
     """
 
     def __init__(self, build: Callable[P, QuerySet[Row]]) -> None:
         self._build: Callable[..., QuerySet[Row]] = build
-        self._compiled: tuple[Any, ...] | None = None
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> list[Row]:
-        self._compiled = self._compiled or self._compile()
-        model, sql, parameters, names, compiler, converters = self._compiled
-        values: Any = [args[p.number] if isinstance(p, _Argument) else p for p in parameters]
+    def __call__(self, *args: P.args, **shape: P.kwargs) -> list[Row]:
+        model, sql, parameters, names, compiler, converters = _select(
+            self._build, len(args), **shape
+        )
         with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(sql, values)
+            cursor.execute(sql, _filled(parameters, args))
             rows = compiler.apply_converters(cursor.fetchall(), converters)
-        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+        return [_loaded(model, names, row) for row in rows]
 
-    def _compile(self) -> tuple[Any, ...]:
-        rows = self._build(*map(_Argument, range(len(signature(self._build).parameters))))
-        compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        columns = [column for column, *_ in compiler.select]
-        names = [column.target.attname for column in columns]
-        return rows.model, sql, parameters, names, compiler, compiler.get_converters(columns)
+    def updating(self, **values: object) -> Callable[..., int]:
+        """As `QuerySet.update`, on one table. What it returns takes the arguments, and counts."""
+
+        @cache
+        def statement(count: int) -> Any:
+            query: Any = self._build(*map(_Argument, range(count))).query.chain(UpdateQuery)
+            query.add_update_values(values)
+            return query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
+
+        def run(*args: object) -> int:
+            sql, parameters = statement(len(args))
+            with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+                cursor.execute(sql, _filled(parameters, args))
+                return int(cursor.rowcount)
+
+        return run
 
 
 def insert(row: Model) -> None:
@@ -61,7 +74,7 @@ def insert(row: Model) -> None:
     returns = connection.features.can_return_columns_from_insert
     with connection.cursor() as cursor:
         for number, (sql, fields) in enumerate(_inserts(type(row))):
-            values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
+            values = _values(row, fields, connection)
             cursor.execute(sql + " RETURNING id" * (returns and not number), values)
             if not number:
                 row.pk = vars(row)["id"] = cursor.fetchone()[0] if returns else cursor.lastrowid
@@ -73,11 +86,43 @@ def update(row: Model, names: Iterable[str]) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         for sql, fields in _updates(type(row), frozenset(names)):
-            values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
-            cursor.execute(sql, [*values, row.pk])
+            cursor.execute(sql, [*_values(row, fields, connection), row.pk])
 
 
-_Statements = list[tuple[str, list["Field[Any, Any]"]]]
+_Fields = list["Field[Any, Any]"]
+_Statements = list[tuple[str, _Fields]]
+
+
+def _filled(parameters: Sequence[object], args: Sequence[object]) -> Any:
+    return [args[p.number] if isinstance(p, _Argument) else p for p in parameters]
+
+
+def _loaded(model: type[Row], names: list[str], values: Iterable[object]) -> Row:
+    """As `model.from_db`, which takes longer to set fifty attributes than the query takes."""
+    row = model.__new__(model)
+    vars(row).update(zip(names, values, strict=True), _state=ModelState())
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def _values(row: Model, fields: _Fields, connection: Any) -> list[Any]:
+    values = [getattr(row, field.attname) for field in fields]
+    return [
+        value
+        if value is None or (type(value) in _PLAIN and not isinstance(field, JSONField))
+        else field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, values, strict=True)
+    ]
+
+
+@cache
+def _select(build: Callable[..., QuerySet[Any]], count: int, **shape: Hashable) -> tuple[Any, ...]:
+    rows = build(*map(_Argument, range(count)), **shape)
+    compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, parameters = compiler.as_sql()
+    columns = [column for column, *_ in compiler.select]
+    names = [column.target.attname for column in columns]
+    return rows.model, sql, parameters, names, compiler, compiler.get_converters(columns)
 
 
 @cache

@@ -146,7 +146,7 @@ class Round:
     async def _converse(self) -> End | None:
         """None if the round has let go of its thread, to be claimed again."""
         claim, cell = self.claim, self.claim.cell
-        kit, over_budget = await runtime.read(
+        kit, over_budget = await runtime.glance(
             lambda: (kits.assemble(claim.thread, cell), self._over_budget())
         )
         caller = Caller(claim, kit)
@@ -208,9 +208,10 @@ class Round:
                     case Step():
                         if not await self._call(event, caller):
                             return None
-                        if over_budget := await runtime.read(self._over_budget):
+                        if over_budget := await runtime.glance(self._over_budget):
                             return over_budget
                     case End():
+                        await self._ticker.withdraw(self)  # Settling takes the rest along.
                         return event
         return End(Fault.CUT_STREAM)
 

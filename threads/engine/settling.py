@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -145,7 +145,8 @@ def _write_outcome(edit: Edit, cell: Cell, result: Json) -> bool:
     try:
         with transaction.atomic():  # A savepoint: the thread settles even if this fails.
             refuse_locked(cell.pk)
-            cell.chunks.all().delete()
+            with connection.cursor() as cursor:
+                cursor.execute("DELETE FROM threads_chunk WHERE cell_id = %s", [cell.pk])
             for call, status in zip(cell.calls, statuses, strict=True):
                 if call.status != status:
                     call.status = status

@@ -5,18 +5,18 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
-from nodes.live import runtime
+from nodes.live import beats, runtime
 from nodes.live.changes import Append, Change, announce
-from nodes.sql.dialects import for_update, placeholders
+from nodes.sql.dialects import for_update, placeholders, repeatable
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Lease
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.1
+GATHERING = 0.002  # Seconds, for the streams that are read on the beat to hand in their text.
 
 
 class Writer(Protocol):
@@ -33,6 +33,7 @@ class Ticker:
         self._storing: set[Writer] = set()
         self._stored = asyncio.Condition()
         self._timer: asyncio.TimerHandle | None = None
+        self._beat = 0  # Of the last tick. There is at most one for each.
         self._running = False
 
     def schedule(self, writer: Writer, *, at_once: bool = False) -> None:
@@ -42,7 +43,8 @@ class Ticker:
         else:
             self._waiting.add(writer)
             if self._timer is None:
-                self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+                wait = beats.seconds_to_next() if self._beat == beats.current() else 0
+                self._timer = asyncio.get_running_loop().call_later(wait + GATHERING, self._tick)
 
     async def withdraw(self, writer: Writer) -> None:
         """Leave a round's unsaved text to the round itself, which is about to write."""
@@ -54,7 +56,7 @@ class Ticker:
 
     def _tick(self) -> None:
         self._due |= self._waiting
-        self._waiting, self._timer = set(), None
+        self._waiting, self._timer, self._beat = set(), None, beats.current()
         self._start()
 
     def _start(self) -> None:
@@ -83,7 +85,7 @@ class Ticker:
         self._running = False
 
 
-@transaction.atomic
+@repeatable()
 def store(texts: Mapping[Lease, Sequence[Append]]) -> dict[Lease, bool]:
     """Store the text of the rounds that still hold their lease, and say which are to stop.
 

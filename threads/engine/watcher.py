@@ -4,16 +4,20 @@ import hashlib
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import F, Q
-from django.utils import timezone, translation
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from harnesses import catalog
 from harnesses.contract import Turn
 from nodes.patches import Json
+from nodes.sql.dialects import repeatable
+from nodes.sql.prepared import prepared
 from threads import reading
 from threads.agents import shipped
 from threads.changes.edits import Edit, editing, refuse_locked
@@ -57,15 +61,10 @@ def claim_due(
     `neighbours` holds the crash counts of the rounds that the worker runs already.
     """
     claims, crashes = [], set(neighbours)
-    welcome = [count for count in range(ATTEMPTS + 1) if _may_join(count, crashes)]
-    due = (
-        Q(status=Status.STARTING)
-        | Q(status=Status.EXECUTING, worker="", waiting="", crashes__in=welcome)
-        | Q(retry_at__lte=timezone.now())
-    )
-    with transaction.atomic():
-        threads = Thread.objects.filter(due).order_by(F("queued_at").asc(nulls_first=True))
-        batch = (shares or Shares()).next_batch(threads, limit)
+    welcome = tuple(count for count in range(ATTEMPTS + 1) if _may_join(count, crashes))
+    with repeatable():
+        oldest = _lock_oldest(welcome=welcome, limit=limit)
+        batch = (shares or Shares()).next_batch(oldest, _due(welcome), limit)
         progressed = False
         for thread in batch:
             if not _may_join(thread.crashes, crashes):
@@ -103,6 +102,22 @@ def response_id(inputs: Sequence[Cell]) -> str:
     """The same for the same input, and new for a message that was queued anew."""
     drained = " ".join(f"{cell.message_id}@{cell.started_at.timestamp()}" for cell in inputs)
     return hashlib.sha256(drained.encode()).hexdigest()[:16]
+
+
+@cache
+def _due(welcome: tuple[int, ...]) -> QuerySet[Thread]:
+    """Oldest first. `welcome` holds the crash counts that a round may have."""
+    due = (
+        Q(status=Status.STARTING)
+        | Q(status=Status.EXECUTING, worker="", waiting="", crashes__in=welcome)
+        | Q(retry_at__lte=Now())
+    )
+    return Thread.objects.filter(due).order_by(F("queued_at").asc(nulls_first=True))
+
+
+@prepared
+def _lock_oldest(*, welcome: tuple[int, ...], limit: int) -> QuerySet[Thread]:
+    return _due(welcome).select_for_update(skip_locked=True)[:limit]
 
 
 def _may_join(crashes: int, neighbours: set[int]) -> bool:

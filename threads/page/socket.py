@@ -7,7 +7,6 @@ from functools import partial
 from django.utils.translation import gettext as _
 
 from nodes import access
-from nodes import operations as nodes
 from nodes.errors import BadInput, Refusal, Unavailable
 from nodes.inputs import parse_object
 from nodes.live import runtime
@@ -135,15 +134,18 @@ class ChatSocket(PageSocket):
 
     async def _follow_composer(self, node_id: int, path: str) -> None:
         draft: Json = {}
-        async with aclosing(follow(self.user, node_id, partial(nodes.snapshot, node_id))) as stream:
+        stream = follow(self.user, node_id, partial(composers.snapshot, node_id))
+        async with aclosing(stream):
             async for news in stream:
                 if isinstance(news, Snapshot):
-                    draft = news.document["content"]
+                    draft = news.document
                 elif news:
                     draft = apply(draft, news.patch.get("content", {}))
-                if news:
+                if news and composers.subject(self.user, path):
                     inherited = await self.read(partial(composers.inherited, self.user, path))
                     await self.send(data(draft=inherited | draft))
+                elif news:
+                    await self.send(data(draft=draft))
         await self._gone()
 
     async def _gone(self) -> None:

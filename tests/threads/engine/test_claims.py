@@ -10,8 +10,9 @@ from nodes.errors import BadInput
 from tests.threads.engine.inside import WORKER, answer, claim, crash, start, submit
 from threads import reading
 from threads.changes.edits import editing
-from threads.engine import watcher
+from threads.engine import leases, watcher
 from threads.engine.watcher import claim_due
+from threads.models import Thread
 
 
 def queries_of_a_round(thread):
@@ -85,3 +86,14 @@ def test_a_batch_that_loses_its_connection_claims_nothing(alice, monkeypatch):
 
     with pytest.raises(OperationalError):
         claim_due(WORKER, 8, ())
+
+
+def test_a_start_after_a_power_cut_gives_no_version_out_twice(alice):
+    thread = start(alice, "Hello")
+    with transaction.atomic():
+        seen = claim().thread.version
+        transaction.set_rollback(True)  # As the cut does to a claim that viewers were shown.
+
+    leases.release_all()
+
+    assert Thread.objects.get(pk=thread.pk).version > seen
