@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from harnesses.contract import End, Fault
 from harnesses.models import Api
+from harnesses.providers import pacing
 from harnesses.providers.addresses import Address
 from harnesses.providers.failures import Failure, refused
 from nodes.patches import Json
@@ -52,6 +53,7 @@ class Connection:
                 # To aiohttp 0 is no limit, and an unset one is 100. The engine caps the rounds.
                 limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
                 follow_redirects=False,  # A key and a chat go only where an admin said.
+                event_hooks={"response": [pacing.find_socket]},
             ),
         }
         if sdk is not openai:

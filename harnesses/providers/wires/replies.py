@@ -15,7 +15,7 @@ import httpx2
 from harnesses.contract import End, Event, Fault, Image, Reasoning, Text, Usage, Working
 from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure, broke_off, ending
-from harnesses.providers.wires.pacing import Pace
+from harnesses.providers.pacing import Pace
 from harnesses.providers.wires.think_tags import ThinkTags
 from nodes.patches import Json
 

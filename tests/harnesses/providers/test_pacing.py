@@ -3,7 +3,7 @@
 import pytest
 
 from harnesses.contract import End
-from harnesses.providers.wires import pacing
+from harnesses.providers import pacing
 from nodes.live import beats
 from tests.harnesses.providers.runs import ask
 from tests.providers.scripted import Gate, Reply, stream, words

@@ -3,6 +3,7 @@ way, and no token is shown before the next beat anyway."""
 
 import asyncio
 import time
+from contextlib import suppress
 from operator import attrgetter
 
 import aiohttp
@@ -11,8 +12,15 @@ import httpx2
 from nodes.live import beats
 
 EAGER_SECONDS = 0.1  # From the first text, so that the end of a short answer is not kept waiting.
-# The SDKs' transport has no public way to its socket.
-_underlying = attrgetter("stream._stream._aiohttp_response")
+
+
+async def find_socket(response: httpx2.Response) -> None:
+    """An HTTP client's hook, which runs before an SDK wraps the stream.
+
+    The transport has no public way to its socket. If a version moves it, only speed is lost.
+    """
+    with suppress(AttributeError):
+        response.extensions["aiohttp"] = attrgetter("_stream._aiohttp_response")(response.stream)
 
 
 class Pace:
@@ -35,10 +43,7 @@ class Pace:
 
     def _idle_socket(self) -> asyncio.Transport | None:
         """None while something has arrived and is still unread."""
-        try:
-            source: aiohttp.ClientResponse = _underlying(self._response)
-        except AttributeError:  # Another SDK version then costs speed, and nothing else.
-            return None
-        if source.content.total_bytes > self._response.num_bytes_downloaded:
+        source: aiohttp.ClientResponse | None = self._response.extensions.get("aiohttp")
+        if not source or source.content.total_bytes > self._response.num_bytes_downloaded:
             return None
         return source.connection.transport if source.connection else None
