@@ -1,6 +1,7 @@
 """Creating and changing a plain node. `tree` moves and deletes; threads have their own ways."""
 
 import json
+from contextlib import nullcontext
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,7 +12,7 @@ from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, Forbidden, NotFound, Stale
 from nodes.files import contents
 from nodes.files.contents import FILE
-from nodes.inputs import Content, Input, Label
+from nodes.inputs import Content, Input, Label, refuse_excessive_content
 from nodes.live.changes import Change, announce
 from nodes.live.subscriptions import Snapshot
 from nodes.models import Grant, MeshNode, Version
@@ -105,35 +106,38 @@ def create(user: User, path: str, fields: NodeFields) -> MeshNode:
     return node
 
 
-@transaction.atomic
 def put(
     user: User, path: str, fields: NodeFields, version: int | None = None
 ) -> tuple[MeshNode, bool]:
     """Create or replace a node. Returns it, and whether it is new."""
-    lock_partitions(path)
-    try:
-        node = _to_change(user, path, version)
-    except NotFound:
-        if version is not None:
-            raise
-        return create(user, path, fields), True
-    _revise(user, node, fields)
+    with index.split_ahead(searchable(fields)), transaction.atomic():
+        lock_partitions(path)
+        try:
+            node = _to_change(user, path, version)
+        except NotFound:
+            if version is not None:
+                raise
+            return create(user, path, fields), True
+        _revise(user, node, fields)
     return node, False
 
 
-@transaction.atomic
 def patch(user: User, path: str, changes: Json, version: int | None = None) -> MeshNode:
-    node = _to_change(user, path, version)
-    _revise(user, node, NodeFields.parse(patches.apply(_fields(node), changes)))
+    with index.split_ahead(words.strings(changes.get("content"))), transaction.atomic():
+        node = _to_change(user, path, version)
+        _revise(user, node, NodeFields.parse(patches.apply(_fields(node), changes)))
     return node
 
 
-@transaction.atomic
 def restore_version(user: User, path: str, number: int) -> MeshNode:
     """Give a node the content that it had then, as a new version."""
-    node = _to_change(user, path, None)
-    old = version_of(node, number)
-    _revise(user, node, NodeFields(node_type=old.node_type, name=node.name, content=old.content))
+    seen = access.find(access.node_at, user, path, Role.EDITOR)
+    refuse_managed(seen.path, seen.node_type)
+    with index.split_ahead(searchable(version_of(seen, number))), transaction.atomic():
+        node = _to_change(user, path, None)
+        old = version_of(node, number)
+        fields = NodeFields(node_type=old.node_type, name=node.name, content=old.content)
+        _revise(user, node, fields)
     return node
 
 
@@ -197,7 +201,11 @@ def record(user: User, node: MeshNode) -> None:
     Version.objects.create(
         node=node, number=node.version, author_id=user.pk, blob_id=blob, **_fields(node)
     )
-    index.put(node, node.content["text"] if blob else words.strings(node.content))
+    index.put(node, searchable(node))
+
+
+def searchable(node: MeshNode | Version | NodeFields) -> str:
+    return words.strings(node.content.get("text") if node.node_type == FILE else node.content)
 
 
 def _add(user: User, path: str, values: Json) -> MeshNode:
@@ -214,8 +222,10 @@ def _to_change(user: User, path: str, version: int | None) -> MeshNode:
 
 
 def _revise(user: User, node: MeshNode, fields: NodeFields) -> None:
+    before = searchable(node)
     if write(node, _checked(fields, node.path)):
-        record(user, node)
+        with index.unchanged(node, before) if before == searchable(node) else nullcontext():
+            record(user, node)
 
 
 def _fields(node: MeshNode | Version) -> Json:
@@ -230,6 +240,8 @@ def _checked(fields: NodeFields, path: str) -> Json:
         raise BadInput(_("A Markdown node needs its text in content.text."))
     if fields.node_type == FILE:
         contents.refuse_forged(fields.content)
+    else:
+        refuse_excessive_content(fields.content)
     if schema := SCHEMAS.get(fields.node_type):
         schema.parse(fields.content)
     return fields.model_dump() | {"name": fields.name or paths.last(path)[:255]}

@@ -14,6 +14,7 @@ from nodes.access import Role, User
 from nodes.errors import BadInput, Conflict, Forbidden, NotFound, TooLarge
 from nodes.live.subscriptions import check_now
 from nodes.models import Binned, Grant, MeshNode
+from nodes.search import index
 from nodes.sql.subtrees import within
 
 BIN_DAYS = 30
@@ -37,7 +38,8 @@ def move(user: User, path: str, to: str) -> MeshNode:
     renamed = node.name == paths.last(node.path)[:255]
     node = _place(user, node, to, paths.partition(node.path))
     if renamed and operations.write(node, {"name": paths.last(to)[:255]}):
-        operations.record(user, node)
+        with index.unchanged(node, operations.searchable(node)):
+            operations.record(user, node)
     return node
 
 
@@ -59,7 +61,8 @@ def copy(user: User, path: str, to: str) -> dict[int, MeshNode]:
             name="" if node.name == paths.last(node.path) else node.name,
             content=node.content,
         )
-        copies[node.pk] = operations.create(user, to + node.path.removeprefix(top.path), fields)
+        with index.unchanged(node, operations.searchable(node)):
+            copies[node.pk] = operations.create(user, to + node.path.removeprefix(top.path), fields)
     return copies
 
 
@@ -176,8 +179,9 @@ def relocate(node: MeshNode, to: str, *, deleting: bool) -> None:
     list(subtree.exclude(path__contains="/_").select_for_update().values_list("pk"))
     leaving.send(MeshNode, path=node.path, deleting=deleting)
     if not deleting:
-        rests = (path[len(node.path) :] for path in subtree.values_list("path", flat=True))
+        rests = [path[len(node.path) :] for path in subtree.values_list("path", flat=True)]
         paths.checked(to + max(rests, key=lambda rest: len(rest.encode())))
+        paths.checked(to + max(rests, key=lambda rest: rest.count("/")))
     new_path = Concat(Value(to), Substr("path", len(node.path) + 1), output_field=TextField())
     # With no patch for this version, viewers take a new snapshot, which has the new path.
     subtree.update(path=new_path, version=F("version") + 1)

@@ -1,7 +1,7 @@
 """Writing the full-text index. The database removes a node's row together with the node."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import accumulate
 
@@ -13,6 +13,7 @@ from nodes.search import words
 MAX_VOCABULARY = 1_000_000  # Bytes of distinct words. A tsvector holds just over that.
 
 _AT_ONCE = 2000
+_LONG = 20_000  # Characters.
 _PUT = (
     "INSERT INTO nodes_search (node_id, name, words) VALUES {}"
     " ON CONFLICT (node_id) DO UPDATE SET name = excluded.name, words = excluded.words"
@@ -23,7 +24,26 @@ _ahead: ContextVar[tuple[str, str]] = ContextVar("ahead", default=("", ""))
 @contextmanager
 def split_ahead(text: str) -> Iterator[None]:
     """Enter before a transaction that will `put` a long text, whose words take up to a second."""
-    token = _ahead.set((text, _words_of(text)))
+    known, split = _ahead.get()
+    with _knowing(text, split if text == known else _words_of(text)):
+        yield
+
+
+@contextmanager
+def unchanged(node: MeshNode, text: str) -> Iterator[None]:
+    """As `split_ahead`, inside a transaction, for the text that `node` is findable by already."""
+    row = None
+    if len(text) > _LONG:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT words FROM nodes_search WHERE node_id = %s", [node.pk])
+            row = cursor.fetchone()
+    with _knowing(text, row[0].partition(" . ")[2].strip()) if row else nullcontext():
+        yield
+
+
+@contextmanager
+def _knowing(text: str, split: str) -> Iterator[None]:
+    token = _ahead.set((text, split))
     try:
         yield
     finally:
@@ -72,7 +92,7 @@ def compact() -> None:
 
 def _words_of(text: str) -> str:
     """A long text by line, since no other thread runs during a call of a regular expression."""
-    lines = text.split("\n") if len(text) > 20_000 else [text]
+    lines = text.split("\n") if len(text) > _LONG else [text]
     every = " ".join(filter(None, map(words.spaced, lines)))
     return every if len(every) * 4 <= MAX_VOCABULARY else " ".join(_bounded(every.split(" ")))
 

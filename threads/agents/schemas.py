@@ -34,7 +34,7 @@ class Skill(Input):
 class Agent(Skill):
     category: Label = ""  # Groups it in the picker.
     model: Label = ""  # Unless the message picks one.
-    tools: list[ToolName] = ["search", "get"]
+    tools: Annotated[list[ToolName], Field(fail_fast=True)] = ["search", "get"]
     # Other agents, by name or path.
     delegates: Annotated[list[Path], Field(max_length=50)] = []
     handoffs: Annotated[list[Path], Field(max_length=50)] = []

@@ -50,8 +50,8 @@ def _as_parts(content: object) -> object:
 
 class Message(Part):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[ContentPart], BeforeValidator(_as_parts)] = []
-    tool_calls: list[ToolCall] = []
+    content: Annotated[list[ContentPart], Field(fail_fast=True), BeforeValidator(_as_parts)] = []
+    tool_calls: Annotated[list[ToolCall], Field(fail_fast=True)] = []
     tool_call_id: Text = ""
 
     @property

@@ -8,6 +8,7 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
 from nodes.api.base import Endpoint
+from nodes.inputs import refuse_excess
 
 
 class Mcp(Endpoint):
@@ -16,6 +17,7 @@ class Mcp(Endpoint):
 
     def post(self, request: Request) -> HttpResponseBase:
         body, read_only = request.body, getattr(request.auth, "read_only", False)
+        refuse_excess(body)
         scope = cast(ASGIRequest, request._request).scope
 
         async def reply() -> HttpResponse:
