@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 LONG_BLOCK = 1500  # Characters of an open block at which its middle is set aside.
 UNDECIDED = 200  # Characters at its end that stay, since bold text or a formula may be open there.
+# Characters to render: for each addition, for each of its characters, and on credit.
+PER_ADDITION, PER_CHARACTER, CREDIT = 5000, 20, 300_000
 _MARKS = "-=|:*+_#>`~ "  # A line of only these may yet become anything.
 # A blank line, then a line that starts at the margin and is long enough to tell what it is.
 _BLOCK_START = re.compile(r"\n\n(?=\S(?:.*\n|.{12}))")
@@ -30,10 +32,12 @@ class MarkdownStream:
     A link whose definition comes in a later block stays text until the last, whole rendering.
     A line of nothing but marks waits for its next character: "-" would make a heading of the line
     above until it turns out to start a list, and "|" would end a table.
+    Where nothing can be set aside, text waits until enough has come to pay for another rendering.
     """
 
     def __init__(self, render: Callable[[str], str]) -> None:
-        self._render = render
+        self._renderer = render
+        self._debt = 0
         self._waiting = ""
         self._at_margin = True  # Whether what was shown ends with a whole line.
         self._restart()
@@ -48,6 +52,10 @@ class MarkdownStream:
         self._patience = LONG_BLOCK
 
     def add(self, text: str) -> Splice:
+        self._debt = max(self._debt - PER_ADDITION - PER_CHARACTER * len(text), 0)
+        if self._debt > CREDIT:
+            self._waiting += text
+            return Splice(0, "", None)
         text, self._waiting = self._waiting + text, ""
         lines, newline, last = text.rpartition("\n")
         if (newline or self._at_margin) and len(last) < UNDECIDED and not last.strip(_MARKS):
@@ -56,6 +64,10 @@ class MarkdownStream:
             return Splice(0, "", None)
         self._at_margin = text[-1] == "\n"
         return self._show(text)
+
+    def _render(self, source: str) -> str:
+        self._debt += len(source)
+        return self._renderer(source)
 
     def _show(self, text: str) -> Splice:
         self._written.append(text)

@@ -18,6 +18,7 @@ _SHAPE = bytes(ord("x" if chr(code).isalnum() else " ") for code in range(256))
 _FEW = 32
 # Accents, Hebrew and Arabic vowel marks, and the soft hyphen.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad]")
+_PIECE = re.compile(r"(?s).{1,200}\S{0,64}")  # Python sorts a run of accents in quadratic time.
 _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 
 
@@ -25,6 +26,10 @@ def fold(text: str) -> str:
     """`text` without case, accents or variant forms."""
     if text.isascii():
         return text.lower()
+    return "".join(map(_folded, _PIECE.findall(text)))
+
+
+def _folded(text: str) -> str:
     text = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
     for stroked, plain in _STROKES.items():
         text = text.replace(stroked, plain)

@@ -6,7 +6,7 @@ from typing import Any
 
 from harnesses.contract import Event, Image, Reasoning, Task, ToolResult, Turn
 from harnesses.providers.quirks import Quirk
-from harnesses.providers.wires.replies import WORKING, Call, Reply, Request
+from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, string
 from nodes.patches import Json
 
 # The API insists on a limit. The first is for a server that lists none for its model.
@@ -190,6 +190,7 @@ class _Reply(Reply):
         return []
 
     def _open(self, index: int, block: Json) -> list[Event]:
+        string(block["type"])
         self._began, self._blocks[index] = True, (block, [])
         return self._grow(index, block)
 
@@ -198,19 +199,19 @@ class _Reply(Reply):
         if signature := change.get("signature"):
             block["signature"] = signature
         if text := change.get("text"):
-            pieces.append(text)
+            pieces.append(string(text))
             return [*self._tags.split(text)]
         if thought := change.get("thinking"):
-            pieces.append(thought)
+            pieces.append(string(thought))
             return [Reasoning(thought)]
-        pieces.append(change.get("partial_json") or "")
+        pieces.append(string(change.get("partial_json") or ""))
         return [WORKING]
 
     def _close(self, index: int) -> None:
         block, pieces = self._blocks[index]
         if block["type"] == "tool_use":
             arguments = "".join(pieces) or json.dumps(block.get("input") or {})
-            self.calls.append(Call(block["id"], block["name"], arguments))
+            self.calls.append(Call(string(block["id"] or ""), string(block["name"]), arguments))
 
     def _update(self, message: Json, usage: Json | None) -> list[Event]:
         self._finish = str(message.get("stop_reason") or self._finish)

@@ -7,7 +7,7 @@ from typing import Any
 from harnesses.contract import Event, Image, Reasoning, Task, Turn
 from harnesses.providers.failures import ending
 from harnesses.providers.quirks import Quirk
-from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, data_url
+from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, data_url, string
 from nodes.patches import Json
 
 TOOL_IMAGES = "These are the images of the tool results above."
@@ -130,7 +130,7 @@ class _Reply(Reply):
     def _parts(self, content: list[Json]) -> Iterator[Event]:
         """Mistral's reasoning models send a list in place of text."""
         for part in content:
-            yield from (Reasoning(inner["text"]) for inner in part.get("thinking") or ())
+            yield from (Reasoning(string(inner["text"])) for inner in part.get("thinking") or ())
             yield from self._tags.split(part.get("text") or "")
 
     def _add_detail(self, piece: Json) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from harnesses.contract import Event, Image, Reasoning, Task, Text, Turn
 from harnesses.providers.quirks import Quirk
-from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, data_url
+from harnesses.providers.wires.replies import WORKING, Call, Reply, Request, data_url, string
 from nodes.patches import Json
 
 
@@ -75,9 +75,9 @@ class _Reply(Reply):
         self._began = True
         match chunk.get("type", "").removeprefix("response."):
             case "output_text.delta" | "refusal.delta":
-                return [Text(chunk["delta"])]
+                return [Text(string(chunk["delta"]))]
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
-                return [Reasoning(chunk["delta"])]
+                return [Reasoning(string(chunk["delta"]))]
             case "reasoning_summary_part.done":
                 return [Reasoning("\n\n")]
             case "function_call_arguments.delta" | "output_item.added":
@@ -85,7 +85,9 @@ class _Reply(Reply):
             case "output_item.done":
                 self._items.append(item := chunk["item"])
                 if item["type"] == "function_call":
-                    self.calls.append(Call(item["call_id"], item["name"], item["arguments"]))
+                    self.calls.append(
+                        Call(*(string(item[k]) for k in ("call_id", "name", "arguments")))
+                    )
             case "created":
                 return self._named(chunk["response"].get("model"))
             case "completed" | "incomplete" | "failed":
@@ -96,9 +98,8 @@ class _Reply(Reply):
 
     def _end(self, response: Json) -> list[Event]:
         self._over, self._error = True, response.get("error")
-        self._finish = (response.get("incomplete_details") or {}).get("reason") or response[
-            "status"
-        ]
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        self._finish = string(reason or response["status"])
         usage = response.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
         cache = details.get("cached_tokens"), details.get("cache_write_tokens")

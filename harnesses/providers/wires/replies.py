@@ -17,11 +17,14 @@ from harnesses.providers.connection import Connection
 from harnesses.providers.failures import Failure, broke_off, ending
 from harnesses.providers.pacing import Pace
 from harnesses.providers.wires.think_tags import ThinkTags
+from nodes.errors import Refusal
+from nodes.inputs import refuse_excess
 from nodes.patches import Json
 
 DRAIN_SECONDS = 0.2
 WORKING = Working()
-_MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
+MAX_LINE = 32 * 2**20
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, Refusal)
 
 
 class Request(NamedTuple):
@@ -37,6 +40,13 @@ class Call:
     id: str
     name: str = ""
     arguments: str = ""
+
+
+def string(value: object) -> str:
+    """Anything else makes its chunk a malformed one."""
+    if not isinstance(value, str):
+        raise TypeError
+    return value
 
 
 def data_url(image: Image) -> str:
@@ -73,6 +83,8 @@ class Reply(ABC):
                     for payload in payloads:
                         self._over |= payload == b"[DONE]"
                         if not (self._over or self._error):
+                            if len(payload) > 1000:  # Or it cannot be too deep for Python.
+                                refuse_excess(payload)
                             events += self._take(json.loads(payload.decode(errors="replace")))
                     news, events = _joined(events), []
                     for event in news:
@@ -106,7 +118,7 @@ class Reply(ABC):
         """`totals` are in `Usage`'s order. They run on, and some servers repeat them."""
         added: list[int | None] = []
         for place, total in enumerate(totals):
-            added.append(None if total is None else total - self._counted[place])
+            added.append(None if total is None else int(total) - self._counted[place])
             self._counted[place] += added[-1] or 0
         return Usage(self._model, *added)
 
@@ -126,6 +138,8 @@ async def _arrivals(response: httpx2.Response) -> AsyncGenerator[list[bytes], No
             yield _payloads(bytes(rest) + ended)
             rest.clear()
         rest += begun
+        if len(rest) > MAX_LINE:
+            raise ValueError
     yield _payloads(bytes(rest))
 
 

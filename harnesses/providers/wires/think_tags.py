@@ -1,6 +1,7 @@
 from harnesses.contract import Reasoning, Text
 
 OPEN, CLOSE = "<think>", "</think>"
+MAX_HELD = 1000  # Characters. Some models write white space without end.
 
 
 class ThinkTags:
@@ -21,7 +22,7 @@ class ThinkTags:
             start = text.lstrip()
             if start.startswith(OPEN):
                 text, self._awaited = start.removeprefix(OPEN), CLOSE
-            elif OPEN.startswith(start):
+            elif OPEN.startswith(start) and len(text) < MAX_HELD:
                 text, self._held = "", text
             else:
                 self._awaited = None

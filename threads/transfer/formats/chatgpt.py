@@ -1,6 +1,7 @@
 """ChatGPT. Its reasoning, tool calls and images are nodes of their own, ahead of the answer."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from nodes.patches import Json
@@ -24,16 +25,17 @@ def read(value: Json) -> Conversation:
     messages = [_message(key, node or {}, model) for key, node in nodes.items()]
     # What led up to each node, and has yet to find its answer.
     work: dict[str | None, Message] = {}
-    for message in (messages := trees.parents_first(messages)):
+    messages = trees.parents_first(messages)
+    heirs = Counter(message.parent for message in messages if message.role != "user")
+    for message in messages:
         raw = (nodes[message.key] or {}).get("message")
         if message.role != "user" and (before := work.get(message.parent)):
-            _carry(before, message, raw)
+            heirs[message.parent] -= 1
+            _carry(_copy(before) if heirs[message.parent] else work.pop(before.key), message, raw)
         if message.role == "other" and (message.reasoning or message.tools or message.attachments):
             work[message.key] = message
-    going_on = {message.parent for message in messages if message.role != "user"}
-    for key, message in work.items():
-        if key not in going_on:  # As when an image is all of the answer.
-            message.role = "assistant"
+    for message in work.values():  # As when an image is all of the answer.
+        message.role = "assistant"
     return Conversation(
         "ChatGPT",
         value.get("conversation_id") or value.get("id") or "",
@@ -80,12 +82,18 @@ def _message(key: str, node: Json, default_model: str | None) -> Message:
     return message
 
 
+def _copy(work: Message) -> Message:
+    """Several answers can go on from the same work."""
+    return replace(work, tools=[*map(replace, work.tools)], attachments=[*work.attachments])
+
+
 def _carry(before: Message, message: Message, raw: Json | None) -> None:
-    """Copies, since several answers can go on from the same work."""
+    """Takes from `before`, since a copy at each of many steps would take quadratic time."""
     message.reasoning = f"{before.reasoning}\n\n{message.reasoning}".strip()
-    message.attachments[:0] = before.attachments
-    message.tools[:0] = map(replace, before.tools)
-    if raw and raw["author"]["role"] == "tool" and before.tools:
+    before.attachments += message.attachments
+    before.tools += message.tools
+    message.attachments, message.tools, before.reasoning = before.attachments, before.tools, ""
+    if raw and raw["author"]["role"] == "tool" and message.tools:
         last = message.tools[-1]
         if last.result is None:
             content = raw.get("content") or {}

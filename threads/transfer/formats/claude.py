@@ -1,6 +1,7 @@
 """Claude.ai. An artifact becomes a code block of the answer."""
 
 import re
+from collections import OrderedDict
 
 from nodes.patches import Json
 from threads.transfer.conversations import Attachment, Conversation, Message, ToolUse
@@ -51,7 +52,7 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
         stopped=raw.get("stop_reason") == "user_canceled",
         error=parts.cut_off() if raw.get("stop_reason") == "max_tokens" else "",
     )
-    waiting: list[tuple[str | None, ToolUse]] = []
+    waiting: OrderedDict[object, ToolUse] = OrderedDict()
     for block in filter(None, raw.get("content") or ()):
         kind, name = block.get("type"), block.get("name")
         if kind == "thinking":
@@ -59,11 +60,10 @@ def _message(raw: Json, key: str, parent: str | None, model: str | None) -> Mess
         elif kind == "tool_use" and name == "artifacts":
             parts.say(message, _artifact(block.get("input") or {}))
         elif kind == "tool_use":
-            waiting.append((block.get("id"), parts.use(message, name, block.get("input"))))
+            call_id = object() if block.get("id") in waiting else block.get("id")
+            waiting[call_id] = parts.use(message, name, block.get("input"))
         elif kind == "tool_result" and name != "artifacts" and waiting:
-            ids = [call_id for call_id, _tool in waiting]
-            wanted = block.get("tool_use_id")
-            _id, tool = waiting.pop(ids.index(wanted) if wanted in ids else 0)
+            tool = waiting.pop(block.get("tool_use_id"), None) or waiting.popitem(last=False)[1]
             tool.result, tool.failed = _result(block.get("content")), bool(block.get("is_error"))
         elif kind != "tool_result":  # Text, a voice note, or a new kind that has some.
             _say(message, parts.text_in(block.get("text")))
