@@ -1,4 +1,5 @@
-"""Daphne buffers without bound for a client that has stopped reading. This makes `send` wait."""
+"""Daphne buffers without bound, for a client that has stopped reading and for a socket that sends
+faster than the site reads. This makes the sender wait."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,6 +10,7 @@ from autobahn.exception import Disconnected
 
 PATIENCE_SECONDS = 60  # Then the client is dropped, and catches up when it reconnects.
 POLL_SECONDS = 0.05
+READ_AHEAD = 8  # Messages of one socket.
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
@@ -18,6 +20,8 @@ def with_backpressure(application: Application) -> Application:
         # Daphne's `send` is a partial of the Twisted protocol, whose transport knows if it is full.
         transport = send.args[0].transport
         socket = getattr(transport, "transport", transport)  # Under TLS it is wrapped.
+        if scope["type"] == "websocket":
+            receive = _paced(send.args[0], transport)
 
         begun = False
 
@@ -43,3 +47,25 @@ def with_backpressure(application: Application) -> Application:
             raise
 
     return bounded
+
+
+def _paced(protocol: Any, transport: Any) -> Callable[[], Awaitable[Any]]:
+    queue, enqueue, paused = protocol.application_queue, protocol.onMessage, False
+
+    def enqueue_and_pause(*message: object) -> None:
+        nonlocal paused
+        enqueue(*message)
+        if queue.qsize() >= READ_AHEAD:
+            paused = True
+            transport.pauseProducing()
+
+    async def receive() -> Any:
+        nonlocal paused
+        if paused and queue.empty():
+            paused = False
+            transport.resumeProducing()
+        return await queue.get()
+
+    protocol.onMessage = enqueue_and_pause
+    protocol.failByDrop = False  # So that a message that is too long gets a reason as it closes.
+    return receive

@@ -8,8 +8,10 @@ from django.shortcuts import render
 from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 
+from nodes import allowances
 from nodes.errors import BadInput, Refusal, Unavailable
 from nodes.live import runtime
+from nodes.mishaps import as_refusal
 from threads.models import Thread
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
@@ -59,11 +61,11 @@ class PageMiddleware(MiddlewareMixin):
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.headers.setdefault("Content-Security-Policy", POLICY)
+        if user := getattr(request, "_cached_user", None):  # Only if the view has looked it up.
+            allowances.identify(user.pk)
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, runtime.OUTAGE):
-            error = Unavailable()
-        if isinstance(error, Refusal):
-            return render(request, "refused.html", {"detail": str(error)}, status=error.status)
+        if refusal := as_refusal(error):
+            return render(request, "refused.html", {"detail": str(refusal)}, status=refusal.status)
         return None

@@ -29,7 +29,10 @@ def postgresql(name: str) -> dict[str, Any]:
     given = database.get("OPTIONS", {})
     # A frozen process must not keep its row locks, nor anyone wait for them without end.
     limits = "-c idle_in_transaction_session_timeout=4s -c lock_timeout=8s"
-    database["OPTIONS"] = {"connect_timeout": 5, **given} | {
+    # Nor should a server that has dropped off the network be waited for.
+    timeouts = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
+    timeouts |= {"keepalives_idle": 5, "keepalives_interval": 2}
+    database["OPTIONS"] = {**timeouts, **given} | {
         "options": f"{limits} {given.get('options', '')}",
         "pool": {"min_size": 1, "max_size": 8, "timeout": 10, "reconnect_timeout": 2},
     }
@@ -165,6 +168,8 @@ DEBUG = False
 ROOT_URLCONF = "meshsite.urls"
 ASGI_APPLICATION = "meshsite.asgi.application"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+MESH_REQUESTS_PER_MINUTE = math.ceil(positive("MESH_REQUESTS_PER_MINUTE", 12_000))
+MESH_CONNECTIONS_PER_USER = math.ceil(positive("MESH_CONNECTIONS_PER_USER", 3000))
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

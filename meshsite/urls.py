@@ -27,3 +27,4 @@ routes: list[URLPattern | URLResolver] = [
     re_path("^api/", NoSuchEndpoint.as_view()),
 ]
 urlpatterns = [path(f"{settings.MESH_PREFIX}/".lstrip("/"), include(routes))]
+handler400, handler500 = "meshsite.refusing.bad_request", "meshsite.refusing.server_error"

@@ -65,13 +65,14 @@ class Api(httpx2.Client):
             )
             yield
 
-    def socket(self, origin=None, route="chat"):
+    def socket(self, origin=None, route="chat", **options):
         """The page's socket, opened as this user's browser would."""
         return connect(
             f"{self.url.replace('http', 'ws')}/ws/{route}",
             origin=origin or self.url,
             additional_headers={"Cookie": f"sessionid={self.account.session}"},
             max_size=None,
+            **options,
         )
 
 

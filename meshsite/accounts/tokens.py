@@ -15,7 +15,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from meshsite.models import ApiToken, User
-from nodes import audit
+from nodes import allowances, audit
 from nodes.errors import Forbidden
 from nodes.live import runtime
 from nodes.live.subscriptions import check_now
@@ -62,7 +62,9 @@ class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
         if not (header := request.headers.get("Authorization")):
             return None
-        if found := authenticate(header):
+        found = authenticate(header)
+        allowances.identify(found[0].pk if found else None)
+        if found:
             return found
         raise AuthenticationFailed(_("This API token is not valid."))
 

@@ -23,10 +23,10 @@ from rest_framework.views import APIView, exception_handler
 
 from nodes.access import User
 from nodes.api.later import Later, release_thread
-from nodes.errors import BadInput, NotFound, Refusal, TooLarge, Unavailable
+from nodes.errors import BadInput, NotFound
 from nodes.inputs import parse_object
-from nodes.live import runtime
 from nodes.live.subscriptions import News, Snapshot
+from nodes.mishaps import as_refusal
 from nodes.patches import Json
 
 Row = TypeVar("Row", bound=Model)
@@ -167,13 +167,8 @@ async def _events(
 
 
 def error_response(error: Exception, context: Json) -> Response | None:
-    if isinstance(error, runtime.OUTAGE):
-        error = Unavailable()
-    if isinstance(error, RequestDataTooBig):
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        error = TooLarge(_("A request can be at most %(limit)d bytes long.") % {"limit": limit})
-    if isinstance(error, Refusal):
-        return Response({"code": error.code, "detail": str(error)}, error.status)
+    if refusal := as_refusal(error):
+        return Response({"code": refusal.code, "detail": str(refusal)}, refusal.status)
     response = exception_handler(error, context)
     if response and isinstance(error, APIException):
         response.data = {"code": error.default_code, "detail": str(error.detail)}

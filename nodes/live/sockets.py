@@ -12,6 +12,7 @@ from django.utils import translation
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from nodes import allowances
 from nodes.live import runtime
 from nodes.live.changes import user_group
 from nodes.live.subscriptions import listen
@@ -51,6 +52,7 @@ class PageSocket(AsyncWebsocketConsumer):
             user = await runtime.read(self._visitor.user)
         except runtime.OUTAGE:
             return await self.close()
+        allowances.identify(user and user.pk)
         await self.accept()
         if user is None:
             return await self._sign_out()

@@ -15,8 +15,9 @@ from django.views.decorators.http import require_POST
 
 from nodes import access, operations
 from nodes.access import Role
-from nodes.errors import BadInput, Refusal, Stale
+from nodes.errors import BadInput, Stale
 from nodes.files import contents, downloads, pictures, uploads
+from nodes.mishaps import as_refusal
 from nodes.models import MeshNode
 from nodes.pages import forms
 from nodes.pages.views import opened, stamp, user_of
@@ -31,7 +32,9 @@ def upload_form(view: Callable[..., MeshNode]) -> forms.View:
             if "file" not in request.FILES:
                 raise BadInput(_("Send exactly one file."))
             node = view(request, request.FILES["file"], **arguments)
-        except Refusal as refusal:
+        except Exception as error:
+            if not (refusal := as_refusal(error)):
+                raise
             return JsonResponse({"detail": str(refusal)}, status=refusal.status)
         warnings = node.content["warnings"] if node.node_type == contents.FILE else []
         return JsonResponse({"path": node.path, "name": node.name, "warnings": [*map(_, warnings)]})

@@ -6,17 +6,19 @@ from typing import Any
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from nodes import access, diffs, operations, sharing, tree
-from nodes.errors import BadInput, Refusal
+from nodes.errors import BadInput
 from nodes.inputs import storable
+from nodes.mishaps import as_refusal
 from nodes.operations import DOCUMENT, FOLDER, SPACE, NodeFields
 from nodes.pages import views
 from nodes.pages.views import user_of
+from nodes.search import index
 from nodes.sharing import Share
 
 View = Callable[..., HttpResponse]
@@ -31,8 +33,10 @@ def form(view: View) -> View:
         try:
             refuse_signed_out(request)
             return view(request, **arguments)
-        except Refusal as refusal:
-            return _problem(request, {"problem": str(refusal)})
+        except Exception as error:
+            if refusal := as_refusal(error):
+                return problem(str(refusal))
+            raise
 
     return handle
 
@@ -54,17 +58,17 @@ def create(request: HttpRequest, path: str = "") -> HttpResponse:
 @form
 def save(request: HttpRequest, path: str) -> HttpResponse:
     text = _field(request, "text").replace("\r\n", "\n")
-    with transaction.atomic():
+    with index.split_ahead(text), transaction.atomic():
         node = access.find(access.locked_node_at, user_of(request), path)
         if views.stamp(node) == _field(request, "version"):
             operations.patch(user_of(request), path, {"content": {"text": text}})
             return go("node", path)
     diff = diffs.between(operations.document_text(node), text)
-    problem = _(
+    sentence = _(
         "Someone changed this document while you were editing, so yours is not saved yet. "
         "Saving again replaces theirs as shown below; theirs stays in the history."
     )
-    return _problem(request, {"problem": problem, "diff": diff, "seen": views.stamp(node)})
+    return problem(sentence, diff=diff, seen=views.stamp(node))
 
 
 @form
@@ -116,7 +120,9 @@ def go(page: str, *arguments: str) -> HttpResponse:
     return HttpResponse(headers={"HX-Redirect": reverse(page, args=arguments)})
 
 
-def _problem(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
-    response = render(request, "workspace/problem.html", context)
+def problem(sentence: str, **more: object) -> HttpResponse:
+    response = HttpResponse(
+        render_to_string("workspace/problem.html", {"problem": sentence} | more)
+    )
     response["HX-Retarget"], response["HX-Reswap"] = "find output", "innerHTML"
     return response

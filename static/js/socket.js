@@ -56,7 +56,7 @@ chat.addEventListener("htmx:ws:after:connection", async ({ detail }) => {
   delete chat.dataset.version; // Only a page that has just loaded knows what it shows.
   const at = new URLSearchParams(location.search).get("at");
   const reply = await command("watch", { path: chat.dataset.path, version, at });
-  if (reply?.code === "unavailable") return setTimeout(() => socket?.close(TRY_AGAIN), RETRY_MS);
+  if (["unavailable", "too_many"].includes(reply?.code)) return setTimeout(() => socket?.close(TRY_AGAIN), RETRY_MS);
   if (!reply) return;
   offline.hidden = true;
   chat.dataset.live = "";

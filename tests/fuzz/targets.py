@@ -55,7 +55,7 @@ def node(data):
 
 def markdown(data):
     text, stream, shown = data.decode(errors="replace"), MarkdownStream(render), 0
-    for start in range(0, len(text), size := 50):
+    for start in range(0, min(len(text), 3000), size := 50):  # Its own budget bounds the rest.
         splice = stream.add(text[start : start + size])
         assert splice.drop <= shown and "<script" not in splice.html
         shown += len(splice.html.encode("utf-16-le")) // 2 - splice.drop

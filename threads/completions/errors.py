@@ -92,16 +92,17 @@ def taken_back() -> Unanswered:
     return Unanswered(502, "text_taken_back", sentence)
 
 
+def shape(status: int, said: Json, param: str | None = None) -> Json:
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    code = "invalid_api_key" if status == 401 else said["code"]
+    return {"error": {"message": said["detail"], "type": kind, "param": param, "code": code}}
+
+
 def respond(error: Exception, context: Json) -> Response | None:
     if (response := error_response(error, context)) is None:
         return None
-    status, said = response.status_code, response.data
-    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
-    code = "invalid_api_key" if status == 401 else said["code"]
-    param = getattr(error, "param", None)
-    response.data = {
-        "error": {"message": said["detail"], "type": kind, "param": param, "code": code}
-    }
+    status = response.status_code
+    response.data = shape(status, response.data, getattr(error, "param", None))
     if isinstance(error, Unanswered) and error.wait is not None:
         response["Retry-After"] = max(math.ceil(error.wait), 1)
     elif isinstance(error, Refusal) and status != 503:

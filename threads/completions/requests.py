@@ -75,7 +75,7 @@ def _as_list(given: object) -> object:
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Tokens = Annotated[int, Field(ge=1, le=2**31)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
-Bias = dict[Label, Annotated[int | float, Field(ge=-100, le=100)]]
+Bias = Annotated[dict[Label, Annotated[int | float, Field(ge=-100, le=100)]], Field(fail_fast=True)]
 
 
 class Extras(Part):

@@ -58,8 +58,8 @@ async def call(user: User, read_only: bool, tool: Definition, arguments: Json) -
             result = ToolResult(not failed, thread_tools.report(now))
     except Refusal as refusal:
         return failure(refusal)
-    except runtime.OUTAGE:
-        return failure(Unavailable())
+    except runtime.OUTAGE as error:
+        return failure(Unavailable(error))
     return _page(result, start, "read_thread" if use.thread else tool.spec.name)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from django.utils.translation import gettext as _
 
-from nodes import access
+from nodes import access, allowances
 from nodes.errors import BadInput, Refusal, Unavailable
 from nodes.inputs import parse_object
 from nodes.live import runtime
@@ -35,6 +35,7 @@ class ChatSocket(PageSocket):
             fields = parse_object(text_data or bytes_data or "")
             ref, action = fields.pop("ref", None), str(fields.pop("action", ""))
             fields.pop("headers", None)  # HTMX adds them.
+            allowances.spend(self.user.pk)
             if action == "watch":
                 self._at = str(fields.get("at") or "")
                 await self._open(str(fields.get("path")), fields.get("version"))
@@ -44,7 +45,7 @@ class ChatSocket(PageSocket):
                 self._at = str(fields.pop("at", self._at))
                 reply = await self._perform(action, fields)
         except (Refusal, *runtime.OUTAGE) as error:
-            refusal = error if isinstance(error, Refusal) else Unavailable()
+            refusal = error if isinstance(error, Refusal) else Unavailable(error)
             await self.send(data(ref=ref, code=refusal.code, detail=str(refusal)))
         else:
             if ref is not None:
