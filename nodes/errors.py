@@ -2,6 +2,7 @@
 
 import errno
 import sqlite3
+from collections.abc import Callable
 
 from django.utils.functional import lazy
 from django.utils.translation import gettext_lazy as _
@@ -75,4 +76,4 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 
 # Fills in a sentence that is made before its reader's language is known.
-lazily = lazy(lambda sentence, **values: sentence % values, str)
+lazily: Callable[..., object] = lazy(lambda sentence, **values: sentence % values, str)
