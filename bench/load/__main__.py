@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from bench.load import provider
+from bench.load import goals, provider
 from bench.load.measure import Scenario, measure
 from bench.load.report import Result, table
 from bench.load.target import Target
@@ -26,7 +26,8 @@ TARGETS: dict[str, type[Target]] = {
     "chainlit": Chainlit,
     "open-webui": OpenWebUI,
 }
-SCENARIOS = ("single", "crowd", "long", "short")
+SCENARIOS = ("single", "crowd", "long", "short", "titled")
+QUESTION = "Which of the open orders should the team review first, and why? "  # It needs a title.
 
 
 class Provider(Target):
@@ -48,6 +49,7 @@ def scenarios(names: Sequence[str], crowds: Sequence[int]) -> list[Scenario]:
         "crowd": [Scenario(f"crowd {n}", n, rounds_each=1, tokens=400, rate=50) for n in crowds],
         "long": [Scenario("long", users=1, rounds_each=1, tokens=8000, rate=500)],
         "short": [Scenario("short", users=10, rounds_each=20, tokens=3, rate=0)],
+        "titled": [Scenario("titled", 10, rounds_each=20, tokens=3, rate=0, preamble=QUESTION)],
     }
     return [scenario for name in names for scenario in known[name]]
 
@@ -87,7 +89,11 @@ async def run(options: argparse.Namespace) -> int:
                     with options.json.open("a") as lines:
                         print(json.dumps(asdict(result)), file=lines)
     print(table(results))
-    return int(any(result.figures.get("failed_rounds") for result in results))
+    if judged := dict(goals.verdicts(results)):
+        print(
+            "\n| Target | MeshThreads | At most | |\n| --- | ---: | ---: | --- |", *judged, sep="\n"
+        )
+    return int(any(r.figures.get("failed_rounds") for r in results) or not all(judged.values()))
 
 
 def count(text: str) -> int:

@@ -30,6 +30,7 @@ class Scenario:
     rounds_each: int
     tokens: int
     rate: int
+    preamble: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ async def converse(session: Session, scenario: Scenario) -> list[Round]:
     rounds: list[Round] = []
     try:
         for _ in range(scenario.rounds_each):
-            rounds.append(await play(session, f"tokens={scenario.tokens} rate={scenario.rate}"))
+            prompt = f"{scenario.preamble}tokens={scenario.tokens} rate={scenario.rate}"
+            rounds.append(await play(session, prompt))
     except Exception as error:  # Any error of a target is a failed round.
         print(f"  failed round: {error!r}", file=sys.stderr)
     return rounds
