@@ -10,7 +10,7 @@ app = Celery(
     "meshsite",
     include=[
         *("nodes.tasks", "harnesses.tasks", "threads.tasks"),
-        *("meshsite.accounts.tasks", "meshsite.monitoring.tasks"),
+        *("meshsite.accounts.tasks", "meshsite.tasks"),
     ],
 )
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -89,7 +89,8 @@ else:
     }
     CHANNEL_LAYERS = {"default": {"BACKEND": "meshsite.embedded.layer.InProcessLayer"}}
     CELERY_BROKER_URL = "memory://localhost/"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.25}  # No token waits for this.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.5}  # No token waits for this.
+    CELERY_DB_REUSE_MAX = 1000  # Tasks, for one connection: a new one parses the schema.
     CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
     MESH_WRITER_THREADS = 1  # SQLite has one writer at a time; more would only poll for its lock.
 
@@ -123,14 +124,11 @@ CELERY_WORKER_CONCURRENCY = 2  # Tasks are short. Rounds run on the event loop, 
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file.
+CELERY_BEAT_SCHEDULER = "meshsite.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
-    "patrol": {"task": "threads.patrol", "schedule": 5, "options": {"expires": 30}},
     # As if it were overdue, so that a site is ready as soon as it has started.
-    "pulse": {"task": "monitoring.pulse", "schedule": 5, "options": {"expires": 10}}
+    "chores": {"task": "site.chores", "schedule": 5, "options": {"expires": 10}}
     | {"last_run_at": datetime.fromtimestamp(0, UTC)},
-    "tend imports": {"task": "threads.tend_imports", "schedule": 5, "options": {"expires": 30}},
-    "settle index": {"task": "nodes.settle_index", "schedule": 5, "options": {"expires": 5}},
     "discover models": {"task": "harnesses.discover_models", "schedule": 5 * 60},
     # By the clock, since a beat that restarts often would never complete an interval.
     "empty bin": {"task": "nodes.empty_bin", "schedule": crontab(minute=17)},

@@ -11,11 +11,6 @@ def empty_bin() -> None:
     uploads.delete_unused()
 
 
-@shared_task(name="nodes.settle_index")
-def settle_index() -> None:
-    index.settle()
-
-
 @shared_task(name="nodes.compact_index")
 def compact_index() -> None:
     index.compact()

@@ -6,7 +6,7 @@ from celery import bootsteps, shared_task
 from celery.apps import worker as command
 
 from threads import operations
-from threads.engine import wakeups, watchdog
+from threads.engine import wakeups
 from threads.engine.worker import RoundWorker
 from threads.transfer import jobs
 
@@ -15,11 +15,6 @@ from threads.transfer import jobs
 def wake() -> None:
     if wakeups.wake_local_worker:
         wakeups.wake_local_worker()
-
-
-@shared_task(name="threads.patrol")
-def patrol() -> None:
-    watchdog.patrol()
 
 
 @shared_task(name="threads.tend_imports")

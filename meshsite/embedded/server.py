@@ -7,11 +7,12 @@ import threading
 from collections.abc import Callable
 
 import uvloop
-from celery.beat import Scheduler, Service
+from celery.beat import Service
 from django.conf import settings
 from django.db import connections
 from twisted.internet.main import installReactor
 
+from meshsite.beat import Scheduler
 from meshsite.celery import app
 from meshsite.embedded.reactor import UvloopReactor
 from nodes.live import runtime
@@ -33,7 +34,7 @@ def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
     from meshsite.asgi import application
 
     worker = app.WorkController(without_gossip=True, without_heartbeat=True, without_mingle=True)
-    beat = Service(app, scheduler_cls=Scheduler)  # Its default keeps a file.
+    beat = Service(app, scheduler_cls=Scheduler)
 
     def start() -> None:
         if server.listening_addresses:

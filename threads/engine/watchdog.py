@@ -5,22 +5,28 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from harnesses.contract import Fault
+from nodes.sql.prepared import prepared
 from threads import reading
 from threads.changes.edits import Fenced, under_lease
 from threads.engine import leases, settling, wakeups
 from threads.engine.outcome import Ending
-from threads.models import Chunk, Thread
+from threads.models import Chunk, Status, Thread
 from threads.usage import budgets
 
 
 def patrol() -> None:
-    settle_stalled()
-    repair_cells()
-    lift_budgets()
+    """Each look is a prepared one first, since most patrols find nothing."""
+    if _any_silent(seconds=min(settings.MESH_STALL_SECONDS, settings.MESH_SILENCE_SECONDS)):
+        settle_stalled()
+    if _any_unwritten():
+        repair_cells()
+    if _any_put_off():
+        lift_budgets()
     leases.forget_dead_workers()
 
 
@@ -60,3 +66,19 @@ def lift_budgets() -> None:
                 with suppress(Fenced), under_lease(*lease) as edit:
                     if edit.thread.retry_at:
                         edit.make_due()
+
+
+@prepared
+def _any_silent(*, seconds: float) -> QuerySet[Thread]:
+    cutoff = Now() - timedelta(seconds=seconds)
+    return Thread.objects.filter(status=Status.EXECUTING, modified_at__lt=cutoff).only("epoch")[:1]
+
+
+@prepared
+def _any_unwritten() -> QuerySet[Thread]:
+    return Thread.objects.filter(unwritten__isnull=False).only("epoch")[:1]
+
+
+@prepared
+def _any_put_off() -> QuerySet[Thread]:
+    return Thread.objects.filter(retry_at__isnull=False).only("epoch")[:1]

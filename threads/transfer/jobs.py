@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from nodes.sql.prepared import prepared
 from threads.engine import wakeups
 from threads.transfer.models import UNDER_WAY, Import, ImportStatus, Piece
 
@@ -38,6 +39,8 @@ def nudge(job: Import) -> None:
 
 
 def tend() -> None:
+    if not _any_import():
+        return
     lapsed = Import.objects.filter(alive_until__lt=Now())
     stuck = Q(status=ImportStatus.UPLOADING) | Q(
         status=ImportStatus.RUNNING, attempts__gte=ATTEMPTS
@@ -61,6 +64,11 @@ def held(import_id: int, epoch: int) -> QuerySet[Import]:
 def end(imports: QuerySet[Import], status: ImportStatus, error: str = "") -> None:
     imports.filter(status__in=UNDER_WAY).update(status=status, error=error)
     wakeups.send("threads.tend_imports")
+
+
+@prepared
+def _any_import() -> QuerySet[Import]:
+    return Import.objects.only("pk")[:1]
 
 
 def _why_stuck(job: Import) -> str:
