@@ -90,7 +90,7 @@ def install(sources, tmp_path):
 def start(tmp_path, provider):
     """Starts a command, and at the end checks that it called only what its settings name."""
     (home := tmp_path / "home").mkdir()
-    trace = tmp_path / "network.log"
+    (trace := tmp_path / "network.log").touch()
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-A", "-o", trace, "-e", "signal=none"]
     strace += ["-D", "-s", "0", "-e", "trace=connect,sendto,sendmsg,sendmmsg"]
     allowed = set()
