@@ -6,7 +6,7 @@ RUN /opt/meshthreads/bin/pip install --no-cache-dir -r requirements.txt
 COPY . ./
 # --build-arg EXTRAS=claude-code adds that harness.
 ARG EXTRAS=""
-RUN /opt/meshthreads/bin/pip install --no-cache-dir -c requirements-dev.txt ".[$EXTRAS]"
+RUN /opt/meshthreads/bin/pip install --no-cache-dir -c requirements-dev.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.13-slim
 COPY --from=build /opt/meshthreads /opt/meshthreads
