@@ -163,7 +163,7 @@ def decide(path: str, rules: Mapping[str, Sequence[Rule]]) -> Role:
     A deny takes away its role and those above it, and a deeper grant gives them back.
     """
     held: set[int] = set()
-    for here in (rules.get(at, ()) for at in paths.lineage(path)):
+    for here in filter(None, map(rules.get, paths.lineage(path))):
         if any(rule.kind == Grant.Kind.PRIVATE for rule in here):
             held.clear()
         held |= {rule.role for rule in here if not rule.denied}

@@ -59,8 +59,9 @@ def find_own(user: User, path: str) -> Thread:
 
 
 def listed(user: User) -> QuerySet[Thread]:
+    """Also those that lie where `user` can no longer read, which the caller must leave out."""
     own = Thread.objects.filter(owner=user.pk, node_type=Thread.NODE_TYPE, parent=None)
-    return own.filter(access.readable(user), unlisted=False)
+    return own.filter(unlisted=False)
 
 
 def owner(thread: Thread) -> User:

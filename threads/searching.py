@@ -23,7 +23,7 @@ def register_fields() -> None:
 
 
 def own_threads(user: User, query: Query) -> QuerySet[Thread]:
-    """Free text narrows by name. Done threads show only if a term asks for a status."""
+    """Of `reading.listed`. Free text narrows by name. Done ones show only if asked by status."""
     threads = reading.listed(user)
     threads = threads.filter(conditions.of(query, threads))
     for phrase in query.phrases:

@@ -89,8 +89,8 @@ class Stage:
             copy = await self.owner.api("POST", f"threads/{self.owner.chat(1)}/-/copy")
         return str(copy["path"])
 
-    async def manage(self, *arguments: str) -> str:
+    async def manage(self, *arguments: str, **settings: str) -> str:
         """Not `site.manage`, which would give up on a busy machine."""
         command = [sys.executable, str(ROOT / "manage.py"), *arguments]
-        env = clean_environment(self.site.folder) | self.site.env
+        env = clean_environment(self.site.folder) | self.site.env | settings
         return (await asyncio.to_thread(subprocess.check_output, command, env=env)).decode()

@@ -40,6 +40,7 @@ def build(seed: int, scale: int) -> None:
     with filling.indexes_last():
         rows = Rows()
         filling.chat(rows, owner, 0, sizes.MESSAGES.at(scale))
+        filling.chat(rows, admin, 0, sizes.FEWER_MESSAGES.at(scale))
         chats = {owner: sizes.CHATS.at(scale), guest: sizes.CHATS.usual}
         for user, count in (dict.fromkeys(crowd, 10) | chats).items():
             for number in range(1, count + 1):

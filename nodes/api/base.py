@@ -76,14 +76,18 @@ class Endpoint(APIView):
         return dict(self.request.data)
 
     def page(
-        self, rows: QuerySet[Row], key: str, shape: Callable[[list[Row]], list[Json]]
+        self,
+        rows: QuerySet[Row],
+        key: str,
+        shape: Callable[[list[Row]], list[Json]],
+        first: Callable[[QuerySet[Row], int], list[Row]] = lambda rows, count: list(rows[:count]),
     ) -> Response:
         """One page of `rows` in the order of `key`, a unique integer; "-key" for descending."""
         limit = self._number("limit", 1, MAX_LIMIT) or DEFAULT_LIMIT
         field = key.removeprefix("-")
         if (cursor := self._number("cursor", 0, 2**62)) is not None:
             rows = rows.filter(**{f"{field}__{'gt' if key == field else 'lt'}": cursor})
-        found = list(rows.order_by(key)[: limit + 1])
+        found = first(rows.order_by(key), limit + 1)
         following = None
         if len(found) > limit:
             last = getattr(found[limit - 1], field)

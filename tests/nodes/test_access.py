@@ -165,6 +165,20 @@ def test_sharing_a_home_or_a_document_shares_no_private_chat(api, stranger):
     assert stranger.start("Hello", namespace=api.name).path.startswith(stranger.name)
 
 
+def test_own_threads_leave_every_list_with_the_access_to_their_place(api, stranger, space):
+    api.share(space, stranger, "editor")
+    kept, lost = stranger.ask("At home"), stranger.ask("In the space", namespace=space)
+
+    api.delete(f"/nodes/{space}/-/access/{stranger.name}").raise_for_status()
+
+    for query in ("limit=1", "q=sort:name"):
+        assert [t["path"] for t in stranger.get(f"/threads?{query}").json()["results"]] == [
+            kept.path
+        ]
+    sidebar = stranger.page("/chats").text
+    assert (kept.path in sidebar, lost.path in sidebar) == (True, False)
+
+
 def test_an_owner_who_may_now_only_read_can_still_stop_and_delete(api, stranger, space, provider):
     api.share(space, stranger, "editor")
     chat = stranger.start(provider.pauses()[0], namespace=space).streamed("First part.")

@@ -1,10 +1,13 @@
 """The thread endpoints. Each parses, calls one operation or read, and shapes the result."""
 
+from functools import partial
+
 from django.db.models import F
 from django.http import HttpResponseBase, StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from nodes import access
 from nodes.api.base import Endpoint
 from nodes.api.docs import EVENTS, Selection, doc
 from nodes.patches import Json
@@ -46,13 +49,15 @@ class Threads(WaitingEndpoint, QueryEndpoint):
         def fetch(limit: int, before: int, after: Place) -> list[tuple[Json, Place]]:
             order = [*conditions.order(query), F("pk").desc()]
             with consistent():
-                places = window(own, order, query, limit, before, after)
+                places = window(
+                    own.filter(access.readable(self.user)), order, query, limit, before, after
+                )
                 by_id = threads.in_bulk(places)
                 return [*zip(shape([by_id[pk] for pk in places]), places.values(), strict=True)]
 
         if query.sort or query.limit:
             return self.page_by_place(fetch)
-        return self.page(threads, "-pk", shape)
+        return self.page(threads, "-pk", shape, partial(access.first_readable, self.user))
 
     @doc("Start a thread", docs.Thread, 201, takes=FirstMessage, reads="wait")
     def post(self, request: Request) -> HttpResponseBase:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -18,15 +19,16 @@ from nodes.live import runtime
 from threads import reading
 from threads.changes.edits import under_lease
 from threads.engine.watcher import Claim
-from threads.engine.witnesses import turns, witness
-from threads.models import Cell, CellStatus
+from threads.engine.witnesses import Said, digest, turns, witness
+from threads.models import Call, Cell, CellStatus
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.1
-_NEEDED = ("message_id", "role", "status", "text", "enclosures", "steps", "witness")
+_SAID = ("role", "text", "enclosures")
+_NEEDED = ("message_id", "status", "steps", "witness", *_SAID)
 _RECAP = "A summary of what has been said and done so far, in place of the whole:"
 _TIMED_OUT = _("The history could not be loaded: message %(ids)s did not answer within %(why)s s.")
 _FAULTED = _("The history could not be loaded: the read of message %(ids)s faulted (%(why)s).")
@@ -107,8 +109,8 @@ async def _read(
                 cells, outage = [], error
             for cell in cells:
                 seen[cell.pk] = turns(cell)
-                if cell.witness != (digest := witness(cell)):
-                    cell.witness = digest
+                if cell.witness != (found := witness(cell)):
+                    cell.witness = found
                     lacking.append(cell)
             if unseen():  # A cell that is still streaming may yet get its outcome.
                 await asyncio.sleep(POLL_SECONDS)
@@ -145,8 +147,8 @@ def _expected(thread_id: int, before: int, recap: Recap) -> tuple[Recap, dict[in
     if holder:
         recap = Recap(*cells.values_list("recap", "recap_before", "recap_steps").get(pk=holder))
     return recap, {
-        pk: _Expected(message_id, digest, position, recap.steps if pk == holder else 0)
-        for pk, message_id, digest, position, _before in rows
+        pk: _Expected(message_id, wanted, position, recap.steps if pk == holder else 0)
+        for pk, message_id, wanted, position, _before in rows
         if position >= recap.before
     }
 
@@ -167,8 +169,16 @@ def _listed(thread_id: int, span: range, witnesses: dict[int, str]) -> dict[int,
     rows = (
         reading.current(thread_id).using(source).filter(position__range=(span.start, span.stop - 1))
     )
-    cells = reading.whole(rows.exclude(status=CellStatus.STREAMING).only(*_NEEDED))
-    return {cell.pk: turns(cell) for cell in cells if witness(cell) == witnesses.get(cell.pk)}
+    found = list(rows.exclude(status=CellStatus.STREAMING).values_list("pk", "steps", *_SAID))
+    calls = defaultdict(list)
+    if any(steps for _pk, steps, *_said in found):
+        for call in Call.objects.using(source).filter(cell__in=rows.filter(steps__gt=0)):
+            calls[call.cell_id].append(call)
+    said = {
+        pk: turns(Said(role, text, enclosures, calls[pk]))
+        for pk, _steps, role, text, enclosures in found
+    }
+    return {pk: each for pk, each in said.items() if digest(each) == witnesses.get(pk)}
 
 
 def _settled(cell_ids: list[int]) -> list[Cell]:

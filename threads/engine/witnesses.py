@@ -3,25 +3,40 @@
 import hashlib
 import json
 from itertools import groupby
+from typing import Any, NamedTuple
 
 from harnesses.contract import Image, ToolCall, ToolResult, Turn
 from threads.enclosures import Enclosure
 from threads.models import Call, CallStatus, Cell, CellStatus
 
 NO_RESULT = "Error: the call was interrupted, and its outcome is unknown."
+_encode = json.JSONEncoder(sort_keys=True).encode
+
+
+class Said(NamedTuple):
+    """All that `turns` needs of a cell. A `Cell` costs six times as much to load."""
+
+    role: str
+    text: str
+    enclosures: list[Any]
+    calls: list[Call]
 
 
 def witness(cell: Cell) -> str:
     """The SHA-256 of `turns`. There is none for a cell that says nothing or is not finished."""
+    return digest(turns(cell) if cell.status != CellStatus.STREAMING else [])
+
+
+def digest(of: list[Turn]) -> str:
     said = [
         [turn.role, turn.text, *turn.images, *([turn.memo] if turn.memo else ())]
         + [[c.id, c.name, c.arguments, r.succeeded, r.text, *r.images] for c, r in turn.calls]
-        for turn in (turns(cell) if cell.status != CellStatus.STREAMING else ())
+        for turn in of
     ]
-    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest() if said else ""
+    return hashlib.sha256(_encode(said).encode()).hexdigest() if said else ""
 
 
-def turns(cell: Cell) -> list[Turn]:
+def turns(cell: Cell | Said) -> list[Turn]:
     if cell.role == "user":
         parts = [f"<node path={json.dumps(p)}>\n{text}\n</node>" for p, text, *_ in cell.enclosures]
         text = "\n\n".join(filter(None, [*parts, cell.text]))

@@ -3,7 +3,7 @@ import json
 from bench.wide import answers
 from bench.wide.case import TENFOLD, case, get
 from bench.wide.provider import END
-from bench.wide.sizes import AGENTS, CALLS, LINES, SENT
+from bench.wide.sizes import AGENTS, CALLS, FEWER_MESSAGES, LINES
 from bench.wide.stage import Stage
 from nodes.patches import Json
 
@@ -27,7 +27,7 @@ async def _(stage: Stage, n: int) -> None:
     assert "".join(pieces) == text + END
 
 
-@case("OpenAI: a long history", SENT, TENFOLD)
+@case("OpenAI: a long history", FEWER_MESSAGES, TENFOLD)
 async def _(stage: Stage, n: int) -> None:
     history = [
         {"role": role, "content": stage.words(50)} for role in ("user", "assistant") * (n // 2)

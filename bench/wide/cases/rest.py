@@ -96,11 +96,11 @@ async def _(stage: Stage, n: int) -> None:
         assert (thread["status"] == "done") is done
 
 
-@case("REST: copy a thread, and delete the copy", MESSAGES, TENFOLD)
+@case("REST: copy a thread, and delete the copy", sizes.FEWER_MESSAGES, TENFOLD)
 async def _(stage: Stage, n: int) -> None:
-    copy = await stage.owner.api("POST", f"threads/{stage.owner.chat(0)}/-/copy")
-    assert len(await stage.owner.api("GET", f"threads/{copy['path']}/-/witnesses")) >= n
-    await stage.owner.api("DELETE", f"threads/{copy['path']}")
+    copy = await stage.admin.api("POST", f"threads/{stage.admin.chat(0)}/-/copy")
+    assert len(await stage.admin.api("GET", f"threads/{copy['path']}/-/witnesses")) >= n
+    await stage.admin.api("DELETE", f"threads/{copy['path']}")
 
 
 @case("REST: share a folder, and revoke", DOCUMENTS, SAME)
