@@ -34,11 +34,12 @@ def start(edit: Edit, user: User, call: Call, agent: Found, task: str) -> str:
     queueing.refuse_blank(task, [])
     child = placing.new_sub_thread(thread, cell, queueing.title(task, []), call.pk)
     model = agent.agent.model or cell.requested_model
-    picks = {"harness": cell.harness, "agent": agent.pick, "model": model, "effort": cell.effort}
-    with editing(child) as opening:  # Unchecked, since the checks are for what people type.
-        queueing.enqueue(
-            opening, user, Message.model_construct(None, text=task, **picks), posted=True
-        )
+    # Unchecked, since the checks are for what people type.
+    message = Message.model_construct(
+        text=task, harness=cell.harness, agent=agent.pick, model=model, effort=cell.effort
+    )
+    with editing(child) as opening:
+        queueing.enqueue(opening, user, message, posted=True)
     return child.path.removeprefix(f"{cell.path}/")
 
 
