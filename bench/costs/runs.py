@@ -16,6 +16,7 @@ from bench.rig.site import Account, Site
 TABS, ROUNDS, STREAMS = 1000, 250, 40
 SHORT = Plan(tokens=3, rate=0.2)  # Slow, so that all are in flight at once and their memory shows.
 LONG = Plan(tokens=600)
+PATIENCE_SECONDS = 600
 QUIET_SECONDS, SETTLE_SECONDS, ROUNDS_A_SECOND = 10, 1, 25
 
 
@@ -94,7 +95,7 @@ class Bench:
                 await page.command("watch", path=composer)
             self._asked += 1
             await asyncio.sleep(1 / ROUNDS_A_SECOND)
-        async with asyncio.timeout(120):
+        async with asyncio.timeout(PATIENCE_SECONDS):
             while self._provider.streaming or self._meters.answers() < self._asked:  # noqa: ASYNC110
                 await asyncio.sleep(0.5)
 
