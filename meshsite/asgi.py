@@ -8,6 +8,7 @@ from django.conf import settings
 from django.urls import get_resolver, path
 
 from meshsite.backpressure import with_backpressure
+from meshsite.memory import share_one_heap
 from meshsite.prefix import with_prefix
 
 # Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
@@ -15,6 +16,7 @@ WebRequest.__init__ = partialmethod(WebRequest.__init__, parsePOSTFormSubmission
 # Its lines hold paths, and a path holds a thread's first words. The monitor logs routes instead.
 AccessLogGenerator.__call__ = lambda *request: None
 
+share_one_heap()
 django.setup(set_prefix=False)
 get_resolver().check()  # Imports the views now, and not on the first request.
 
