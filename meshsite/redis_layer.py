@@ -1,10 +1,10 @@
 import asyncio
 from typing import Any
 
-from channels_redis.pubsub import RedisPubSubChannelLayer, RedisPubSubLoopLayer
+from channels_redis import pubsub  # type: ignore[import-untyped]
 
 
-class RedisLayer(RedisPubSubChannelLayer):
+class RedisLayer(pubsub.RedisPubSubChannelLayer):  # type: ignore[misc]
     """Groups across processes. Channels' own layer also subscribes each channel at Redis, and
     keeps it for ever if its listener leaves, or Redis fails, ahead of its first `receive`."""
 
@@ -14,7 +14,7 @@ class RedisLayer(RedisPubSubChannelLayer):
         return self._layers[loop]
 
 
-class _Groups(RedisPubSubLoopLayer):
+class _Groups(pubsub.RedisPubSubLoopLayer):  # type: ignore[misc]
     """A channel is in one group, and gets nothing but that group's messages."""
 
     async def _subscribe_to_channel(self, channel: str) -> None:

@@ -76,7 +76,7 @@ class Meters:
 
     def connections(self) -> dict[str, int]:
         by_name = "SELECT application_name, count(*) FROM pg_stat_activity GROUP BY 1"
-        counts = dict(self._database.execute(by_name).fetchall())
+        counts: dict[str, int] = dict(self._database.execute(by_name).fetchall())
         return {"Web": counts["web0"], "Worker": counts["worker0"]}
 
     def answers(self) -> int:
