@@ -54,7 +54,7 @@ def test_a_request_needs_a_valid_token(api, header):
         (b'{"text": ', 400, "not valid JSON"),
         (b'{"text": "\xff"}', 400, "not valid JSON"),
         (b'{"text": "\\ud83d"}', 400, "not valid JSON"),
-        (b"[" * 100_000, 400, "not valid JSON"),
+        (b"[" * 100_000, 413, "nested at most"),
         (b'["hello"]', 400, "must be a JSON object"),
         (b"", 400, "text is empty"),
         (b'{"text": 5}', 400, "text: Input should be a valid string"),
