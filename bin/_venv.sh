@@ -32,11 +32,11 @@ ensure_venv() {
     fi
     cmp -s "$root/$1" "$root/.venv/$1" && return
     echo "Installing $1 into .venv ..." >&2
-    install() { "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"; }
+    pip_install() { "$root/.venv/bin/python" -m pip install -q --disable-pip-version-check "$@"; }
     if [ "$1" = requirements-dev.txt ] || [ -e "$root/.venv/requirements-dev.txt" ]; then
-        install -r "$root/$1"
+        pip_install -r "$root/$1"
     else
-        install --no-compile -r "$root/$1" # Python compiles the fifth of it that a site imports.
+        pip_install --no-compile -r "$root/$1" # Python compiles the fifth of it that a site imports.
         slim
     fi
     cp "$root/$1" "$root/.venv/$1"
