@@ -20,6 +20,7 @@ from nodes.sql.dialects import repeatable
 from nodes.sql.prepared import prepared
 from threads import reading
 from threads.agents import shipped
+from threads.changes import terms
 from threads.changes.edits import Edit, editing, refuse_locked
 from threads.engine import approvals, journal, settling
 from threads.engine.fairness import Shares
@@ -208,6 +209,9 @@ def _make_room(edit: Edit, refused: Cell) -> None:
 
 def _ends_at_once(thread: Thread, cell: Cell) -> Ending | None:
     if thread.requested_status:
+        return Ending(stopped=True)
+    # A program that meets a limit asks anew. If its web process died, nobody has said so here.
+    if thread.refusals and len(thread.inputs) == 1 and terms.of_round(thread):
         return Ending(stopped=True)
     if thread.crashes < ATTEMPTS:
         return None

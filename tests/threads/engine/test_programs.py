@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from harnesses.contract import End, Fault, Turn
 from nodes.models import MeshNode
-from tests.threads.engine.inside import answer, start, submit
+from tests.threads.engine.inside import answer, claim, lift_limits, messages, start, submit
 from threads import operations, tasks
 from threads.changes.terms import Terms
 from threads.inputs import Picks
@@ -41,3 +41,17 @@ def test_staff_cannot_run_it_again(alice):
 
     assert Thread.objects.get(pk=thread.pk).failed_at
     assert not operations.retry_for_staff(thread.pk)
+
+
+def test_a_round_that_a_limit_refused_does_not_run_later(alice):
+    thread = asked(alice, End(Fault.RATE_LIMIT))
+    lift_limits()
+
+    assert claim() is None
+    assert [each["status"] for each in messages(thread)] == ["completed", "cancelled"]
+
+    submit(thread, "The owner goes on")
+    answer(End(Fault.RATE_LIMIT))
+    lift_limits()
+    answer("Answer.")
+    assert messages(thread)[-1]["text"] == "Answer."
