@@ -1,4 +1,4 @@
-"""Where a provider is. Only admins and the server's environment choose that."""
+"""Where a provider is. Only superusers and the server's environment choose that."""
 
 import re
 from dataclasses import dataclass, field
@@ -40,6 +40,11 @@ class Address:
         known = (name for name, (_, url) in PRESETS.items() if urlsplit(url).netloc == self.host)
         return next(known, self.host)
 
+    @property
+    def is_the_environments(self) -> bool:
+        """Whether variables such as ANTHROPIC_CUSTOM_HEADERS were set with this host in mind."""
+        return self.host == _in_environment(self.api).host
+
 
 def trimmed(api: str, url: str) -> str:
     """The base address, from whichever form of it a provider's console showed."""
@@ -49,14 +54,18 @@ def trimmed(api: str, url: str) -> str:
 
 
 def from_environment() -> dict[str, Address]:
-    """By the name of the provider. A key alone means the API's maker."""
-    given = {
-        ENV_OPENAI: (Api.OPENAI, settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY),
-        ENV_ANTHROPIC: (Api.ANTHROPIC, settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY),
-    }
-    makers = {Api.OPENAI: OPENAI, Api.ANTHROPIC: ANTHROPIC}
-    return {
-        name: Address(api, trimmed(api, url or makers[api]), key)
-        for name, (api, url, key) in given.items()
-        if url or key
-    }
+    """By the name of the provider."""
+    apis = {ENV_OPENAI: Api.OPENAI, ENV_ANTHROPIC: Api.ANTHROPIC}
+    return {name: _in_environment(api) for name, api in apis.items() if any(_variables(api))}
+
+
+def _in_environment(api: str) -> Address:
+    """With no address, the API's maker is meant."""
+    url, key = _variables(api)
+    return Address(api, trimmed(api, url or (ANTHROPIC if api == Api.ANTHROPIC else OPENAI)), key)
+
+
+def _variables(api: str) -> tuple[str, str]:
+    if api == Api.ANTHROPIC:
+        return settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY
+    return settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY

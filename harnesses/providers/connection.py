@@ -33,6 +33,12 @@ class Connection:
     _sdk: Any  # The two packages are made by one generator, and agree in all that is used here.
     _client: Any
 
+    def __post_init__(self) -> None:
+        # Every new client takes these from the environment, and no option keeps it from that.
+        if not self.address.is_the_environments:
+            self._client._custom_headers = {}
+            self._client.organization = self._client.project = None
+
     @classmethod
     async def open(cls, address: Address) -> Self:
         """On a thread: importing an SDK and loading certificates would hold up every round."""

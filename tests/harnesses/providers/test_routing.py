@@ -117,3 +117,24 @@ def test_the_provider_of_an_earlier_version_goes_on_answering(start_server, alic
     assert ask("Hi").text == "echo: Hi"
     assert (last_body(server)["model"], key_sent(server)) == ("b", "sk-old")
     assert [choice.id for choice in choices(alice).all] == ["127.0.0.1::a", "127.0.0.1::b"]
+
+
+@pytest.mark.parametrize("own_key", [False, True])
+def test_the_sdks_variables_reach_only_the_environments_host(
+    either, own_key, alice, settings, monkeypatch
+):
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Gateway: hush")
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "hush")
+    row = either.row
+    Provider.objects.update(own_keys="allowed", is_default=True)
+    if own_key:
+        OwnKey.objects.create(user=alice, provider=row, base_url=row.base_url, key="sk-own")
+
+    assert ask("Hi", user_id=alice.pk).end == End()
+    assert "hush" not in either.received[-1]["headers"].values()
+
+    setattr(settings, f"{row.api.upper()}_BASE_URL", row.base_url)
+    assert ask("Hi", user_id=alice.pk).end == End()
+    assert either.received[-1]["headers"]["X-Gateway"] == "hush"
