@@ -19,6 +19,7 @@ from harnesses.providers.failures import Failure
 from harnesses.providers.offers import offers
 from harnesses.providers.pages.fields import AddressField, KeyField
 from nodes.errors import BadInput
+from nodes.pages.views import user_of
 
 CHOICES = ["is_default", "default_model", "only_models", "own_keys"]
 
@@ -70,13 +71,15 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
         place = ["name", "api", "base_url"]
         if obj is None:
             return [*place, "key", *CHOICES]
-        settable = obj.name not in ENVIRONMENT_NAMES and self.has_change_permission(request, obj)
-        key = ["key", "remove_key"] if settable else []
+        key = ["key", "remove_key"] if _may_move(request, obj) else []
         return [*place, *key, *CHOICES, "state", "checked_at", "listed"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Provider | None = None) -> list[str]:
-        place = ["api", "base_url"] if obj and obj.name in ENVIRONMENT_NAMES else []
+        place = ["api", "base_url"] if obj and not _may_move(request, obj) else []
         return ["name", *place, "state", "checked_at", "listed"] if obj else []
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return user_of(request).is_superuser
 
     def save_model(self, request: HttpRequest, obj: Provider, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
@@ -124,3 +127,8 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
                     messages.error(request, f"{row}: {diagnosis(listing) or empty}")
             except Failure as failure:
                 messages.error(request, f"{row}: {diagnosis(failure.end)}")
+
+
+def _may_move(request: HttpRequest, row: Provider) -> bool:
+    """Whoever owns the address, or the account behind the key, can read everyone's messages."""
+    return user_of(request).is_superuser and row.name not in ENVIRONMENT_NAMES

@@ -1,4 +1,4 @@
-"""The page on which an admin connects a provider and makes it the default."""
+"""The page on which a superuser connects a provider and makes it the default."""
 
 import re
 from itertools import count
@@ -6,7 +6,8 @@ from itertools import count
 from asgiref.sync import async_to_sync
 from django import forms
 from django.conf import settings
-from django.contrib.auth.decorators import login_required, permission_required
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -32,8 +33,9 @@ class ProviderForm(forms.Form):
 
 @sensitive_post_parameters("key")
 @login_required
-@permission_required("harnesses.change_provider", raise_exception=True)
 def provider_page(request: HttpRequest) -> HttpResponse:
+    if not user_of(request).is_superuser:  # Everyone's messages will go there.
+        raise PermissionDenied
     connected = offers()
     stored = [offer.row for offer in connected if not offer.environment]
     if request.method != "POST":

@@ -3,9 +3,11 @@
 from contextlib import closing
 
 import pytest
+from django.contrib.auth.models import Permission
 from playwright.sync_api import expect
 
 from bench.rig.processes import until
+from harnesses.models import Provider
 from tests.providers.scripted import WRONG_KEY
 from tests.providers.server import ScriptedServer
 
@@ -99,3 +101,19 @@ def test_the_quick_page_adds_a_default_and_keeps_a_key_from_a_new_address(
     assert [default for _, default in models(api)] == [True, False]
     sent = {(r["url"], r["headers"]["Authorization"]) for r in claude.received}
     assert sent == {("/v1/messages", "Bearer none")}
+
+
+def test_only_a_superuser_chooses_where_messages_go(client, openai, claude, django_user_model):
+    staff = django_user_model.objects.create_user("staff", is_staff=True)
+    staff.user_permissions.set(Permission.objects.filter(codename__endswith="_provider"))
+    client.force_login(staff)
+    listing = "/admin/harnesses/provider/"
+    theirs = {"name": "Mine", "api": "openai", "base_url": claude.url, "key": OWN_KEY}
+    theirs |= {"own_keys": "never", "default_model": "other", "model": "scripted", "save": ""}
+
+    assert client.post("/provider", theirs).status_code == 403
+    assert client.post(f"{listing}add/", theirs).status_code == 403
+    assert client.post(f"{listing}{openai.row.pk}/change/", theirs).status_code == 302
+
+    row = Provider.objects.get()
+    assert (row.base_url, row.key, row.default_model) == (openai.url, "sk-of-the-site", "other")
