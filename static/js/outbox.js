@@ -46,6 +46,8 @@ async function deliver() {
 
 function remember() {
   list.replaceChildren(...waiting.filter(({ path }) => path === chat.dataset.path).map(bubble));
+  // Not `:has()` on the conversation, which would have all of it restyled at every token.
+  document.querySelector(".welcome")?.toggleAttribute("hidden", list.hasChildNodes());
   sessionStorage.setItem(key, JSON.stringify(waiting));
 }
 

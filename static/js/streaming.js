@@ -1,6 +1,6 @@
 // Applies the server's splices to the answers that are being written. Closed blocks are left alone.
 
-import { patch, streams } from "./markdown/index.js";
+import { parse, patch, streams } from "./markdown/index.js";
 import { on } from "./socket.js";
 
 const LONG_BLOCK = 20_000;
@@ -8,8 +8,8 @@ const CHARACTERS_PER_MS = 150;
 
 on("splice", ({ to, anew, drop, html, open }) => {
   const element = document.getElementById(to);
-  // A stream is how many child nodes are final, and the HTML after them.
-  if (element && anew) streams.set(element, { closed: 0, html: "" });
+  // A stream is how many child nodes are final, the HTML that made them, and the HTML after them.
+  if (element && anew) streams.set(element, { closed: 0, final: "", html: "" });
   const stream = streams.get(element);
   if (!stream) return;
   stream.html = stream.html.slice(0, stream.html.length - drop) + html;
@@ -22,15 +22,12 @@ on("splice", ({ to, anew, drop, html, open }) => {
 });
 
 function draw(element, stream, open = stream.html.length) {
-  const closing = stream.html.length - open;
-  const wanted = parse(stream.html.slice(0, closing));
+  const closing = stream.html.slice(0, stream.html.length - open);
+  const wanted = parse(closing);
   const start = stream.closed;
   stream.closed += wanted.childNodes.length;
-  stream.html = stream.html.slice(closing);
+  stream.final += closing;
+  stream.html = stream.html.slice(closing.length);
   wanted.append(parse(stream.html));
   patch(element, start, wanted);
-}
-
-function parse(innerHTML) {
-  return Object.assign(document.createElement("template"), { innerHTML }).content;
 }

@@ -93,13 +93,14 @@ class ThreadFrames:
         message = patches.apply(before, fields)
         if message["status"] in UNSETTLED:
             self._open[key] = message
-        for field in ("text", "reasoning"):
-            self._streams.pop((key, field), None)
+        streams = [self._streams.pop((key, field), None) for field in ("text", "reasoning")]
         if before and _is_about_calls(fields):
             return self._calls(before, message)
-        html, element = rendering.message(message, self._thread), f"message-{key}"
+        element = f"message-{key}"
         if before and "position" not in fields:
+            html = rendering.message(message, self._thread, streamed=any(streams))
             return swap(element, "outerMorph", html)
+        html = rendering.message(message, self._thread)
         holder = rendering.prefix(self._thread) + ("messages" if "position" in message else "queue")
         place = swap(holder, "beforeend", html)
         return swap(element, "delete") + place if before else place

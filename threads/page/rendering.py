@@ -42,7 +42,8 @@ def context_of(message: Json, thread: Json) -> Json:
     return context | {"read_only": not own or "element" in thread}
 
 
-def message(message: Json, thread: Json) -> SafeString:
+def message(message: Json, thread: Json, *, streamed: bool = False) -> SafeString:
+    """If its text has `streamed` into the page, the page gets it as a string to compare."""
     context = context_of(message, thread)
     context["versions"] = versions.of(message, thread)
     if message["role"] == "user":
@@ -60,6 +61,7 @@ def message(message: Json, thread: Json) -> SafeString:
         "harness": registry.display_name(message.get("harness") or ""),
         "agent": "" if agent == shipped.DEFAULT else agent,
         "streaming": streaming,
+        "streamed": streamed,
         "clock": f"{started:%H:%M:%S}",
     }
     if finished := message.get("finished_at"):

@@ -19,6 +19,17 @@ export function patch(root, start, wanted) {
   keepingSelection(root, () => update(root, start, wanted));
 }
 
+export function parse(innerHTML) {
+  return Object.assign(document.createElement("template"), { innerHTML }).content;
+}
+
+/** Draws all of `html`, but for the blocks that its stream has already drawn for good. */
+function settle(root, html) {
+  const stream = streams.get(root);
+  const { closed = 0, final = "" } = stream && html.startsWith(stream.final) ? stream : {};
+  patch(root, closed, parse(html.slice(final.length)));
+}
+
 function finish(root) {
   if (finished.has(root)) return;
   finished.add(root);
@@ -87,9 +98,13 @@ function rewrite(text, data) {
 htmx.registerExtension("markdown", {
   htmx_before_morph_node(_, { oldNode, newNode }) {
     if (!newNode.matches(".markdown")) return;
-    streams.delete(oldNode);
+    // Text that has streamed in comes as a string, since most of it need not even be parsed.
+    const { html } = newNode.dataset;
+    delete newNode.dataset.html;
     copyAttributes(oldNode, newNode);
-    patch(oldNode, 0, newNode);
+    if (html === undefined) patch(oldNode, 0, newNode);
+    else settle(oldNode, html);
+    streams.delete(oldNode);
     return false;
   },
 });
