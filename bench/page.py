@@ -3,9 +3,11 @@
 import argparse
 import asyncio
 import json
+import re
 import shutil
 import statistics
 import sys
+from itertools import cycle, islice
 
 from aiohttp import web
 from playwright.async_api import Browser, Page, Response, async_playwright
@@ -41,14 +43,21 @@ _SECTION = (
     "item \n\n```python \nfor number in range(10): \n\tprint(number * 2) \n``` \n\n"
     "| Fruit | Count | \n|---|---| \n| Pear | 4 | \n\n"
 )
+_CODE = "".join(f"    total_{n} = add(items[{n}], 'name')  # Step {n}.\n" for n in range(3000))
+_ROWS = "".join(f"| {n} | **Pear {n}** | {n * 7} | a note on `row` {n} |\n" for n in range(500))
+ANSWERS = {  # By their questions.
+    f"{TOKENS:,} tokens": [f"{word} " for word in islice(cycle(_SECTION.split(" ")), TOKENS)],
+    "3,000 lines of code": ["```python\n", *_CODE.splitlines(keepends=True), "```"],
+    "500 table rows": ["| Id | Name | Count | Note |\n|-|-|-|-|\n", *re.findall(r"\S+\s", _ROWS)],
+}
 
 
 async def answer(request: web.Request) -> web.StreamResponse:
-    """A long answer for the question "long", and a word for anything else, such as a title."""
-    is_long = (await request.json())["messages"][-1]["content"] == "long"
-    response, tokens = await provider.begin(request), _SECTION.split(" ")
-    for number in range(TOKENS if is_long else 1):
-        await provider.send(response, content=tokens[number % len(tokens)] + " ")
+    """One of the long answers, and a word for anything else, such as a title."""
+    question = (await request.json())["messages"][-1]["content"]
+    response = await provider.begin(request)
+    for number, token in enumerate(ANSWERS.get(question, ["Title"])):
+        await provider.send(response, content=token)
         if number % 10 == 0:
             await asyncio.sleep(10 / TOKENS_A_SECOND)
     await provider.send(response, "stop")
@@ -95,7 +104,7 @@ async def scroll_to_start(page: Page) -> int:
     return await page.locator("#messages > article").count()
 
 
-async def longest_task(page: Page) -> float:
+async def longest_task(page: Page, question: str) -> float:
     """While typing throughout a long answer. Zero if the browser reports none of over 50 ms."""
     await page.goto("/")
     await page.wait_for_selector("#chat[data-live]")
@@ -106,7 +115,7 @@ async def longest_task(page: Page) -> float:
         };
         new PerformanceObserver(note).observe({ type: "longtask" });
     }""")
-    await page.keyboard.type("long\n")
+    await page.keyboard.type(f"{question}\n")
     await page.wait_for_selector("article.answer[aria-busy]")
     typed = ""
     while await page.evaluate("Boolean(document.querySelector('article.answer[aria-busy]'))"):
@@ -115,11 +124,12 @@ async def longest_task(page: Page) -> float:
     status = await page.get_attribute("article.answer", "data-status")
     if status != "completed" or await page.input_value("#composer textarea") != typed:
         raise RuntimeError("The answer did not complete, or what was typed is not all there.")
+    await page.wait_for_timeout(1000)  # For the last colours.
     return float(await page.evaluate("longest"))
 
 
 def report(name: str, figure: str, met: bool) -> bool:
-    print(f"{name:44} {figure:>24}  {'met' if met else 'MISSED'}", flush=True)
+    print(f"{name:48} {figure:>24}  {'met' if met else 'MISSED'}", flush=True)
     return met
 
 
@@ -146,10 +156,12 @@ async def measure(browser: Browser, site: Site, loads: int) -> bool:
     quick, slow = [await until_painted(page, "/", ROWS, loads) for page in (short, long)]
     name = f"sidebar with {FEW_THREADS} and {MANY_THREADS:,} threads"
     met &= report(name, f"{quick:.0f} and {slow:.0f} ms", slow <= quick * SIDEBAR_FACTOR)
-    task = await longest_task(typing)
-    figure = f"{task:.0f} ms" if task else "none over 50 ms"
-    name = f"longest task, typing during {TOKENS:,} tokens"
-    return met & report(name, figure, task <= LONGEST_TASK_MILLISECONDS)
+    for question in ANSWERS:
+        task = await longest_task(typing, question)
+        figure = f"{task:.0f} ms" if task else "none over 50 ms"
+        name = f"longest task, typing during {question}"
+        met &= report(name, figure, task <= LONGEST_TASK_MILLISECONDS)
+    return met
 
 
 async def main() -> int:
