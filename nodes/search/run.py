@@ -1,5 +1,6 @@
 """Answers a query with what one user can read."""
 
+import re
 from typing import Any, NamedTuple
 
 from django.db.models import F, OrderBy, QuerySet
@@ -11,6 +12,8 @@ from nodes.search import conditions, fields, fulltext, keyset, snippets, words
 from nodes.search.language import Query, parse
 from nodes.sql.dialects import consistent
 from nodes.sql.subtrees import Subtrees
+
+WRITTEN_IN_MARKDOWN = {"Markdown", "Thread", "ThreadMessage", "Agent", "Skill"}
 
 
 class Hit(NamedTuple):
@@ -50,9 +53,7 @@ def hits(
     if not query.wanted:
         return [Hit(by_id[pk], "", at) for pk, at in places.items()]
     wanted = snippets.pattern(query.wanted)
-    return [
-        Hit(by_id[pk], snippets.around(wanted, _text(by_id[pk])), at) for pk, at in places.items()
-    ]
+    return [Hit(by_id[pk], _snippet(wanted, by_id[pk]), at) for pk, at in places.items()]
 
 
 def window(
@@ -69,5 +70,7 @@ def window(
     return keyset.places(keyset.ordered(rows, order, after), order, slice(start, start + count))
 
 
-def _text(node: MeshNode) -> str:
-    return words.strings(node.content) or vars(node)["own_text"] or ""
+def _snippet(wanted: re.Pattern[str], node: MeshNode) -> str:
+    text = words.strings(node.content) or vars(node)["own_text"] or ""
+    is_markdown = node.node_type in WRITTEN_IN_MARKDOWN or node.path.endswith(".md")
+    return snippets.around(wanted, text, is_markdown=is_markdown)

@@ -76,6 +76,26 @@ def test_a_name_counts_most_and_then_how_dense_the_word_is(api):
     assert found(api, "walnut") == ["named", "often", "once", "long"]
 
 
+@pytest.mark.parametrize(
+    ("text", "snippet"),
+    [
+        ("# A **walnut**\n\n- [pie](https://example.com) & `<b>`", "A walnut pie & <b>"),
+        ("| Nut | Price |\n|---|---|\n| walnut | $4 |", "Nut Price walnut $4"),
+        ("Some _text_.\n\n" * 500 + "A **walnut**.", "Some text. A walnut."),
+        ("```\n" + "# x\n\n" * 500 + "# *walnut*\n```\n**End**", "# x # *walnut* End"),
+        ("[pie](https://example.com/walnut)", "[pie](https://example.com/walnut)"),
+    ],
+    ids=["marks", "table", "far in", "far in code", "only in the source"],
+)
+def test_a_snippet_shows_words_and_no_markdown(api, text, snippet):
+    write(api, "~/a", text)
+
+    [node] = results(api, "walnut")
+
+    assert node["snippet"].endswith(snippet)
+    assert node["snippet"] == snippet or node["snippet"].startswith("…")
+
+
 def test_a_snippet_shows_the_match_as_it_was_written(api):
     write(api, "~/a", "Cafeteria " + "Straße " * 500 + "im\n\nCafé Müller " + "danach " * 500)
 

@@ -1,6 +1,7 @@
 from django.utils.text import Truncator
 
 from nodes.live.changes import hint, user_group
+from nodes.markdown.plain import plain
 from nodes.sql.prepared import insert
 from threads import shapes
 from threads.changes.edits import Edit
@@ -12,12 +13,13 @@ def notify(edit: Edit, cell_id: int, title: str, text: str, *, succeeded: bool) 
     thread = edit.thread
     if thread.unlisted:
         return
+    words = plain(text[:1000]) if succeeded else " ".join(text[:1000].split())
     notification = Notification(
         owner_id=thread.owner_id,
         cell_id=cell_id,
         succeeded=succeeded,
         title=title % {"name": thread.name},
-        preview=Truncator(" ".join(text[:1000].split())).chars(120),
+        preview=Truncator(words).chars(120),
     )
     insert(notification)
     edit.set(unread=not thread.parent_id)
