@@ -97,7 +97,10 @@ def test_prices_reach_the_charts_the_csv_and_the_users_own_page(boss, api, open_
         (api.name, "'=1+1;'@A1", "0"),
         (api.name, "large", "4.2"),
     ]
-    assert "Cost: 4.20." in api.page("/account/usage").text
+    own = api.page("/account/usage").text
+    assert "Cost: 4.20." in own
+    assert "<td>large " in own
+    assert "env-openai" not in own
     assert "4.20" not in boss.page("/account/usage").text
 
 
