@@ -58,25 +58,27 @@ def named_in(user: User, text: str, place: str) -> list[Enclosure]:
     command = _COMMAND.match(text)
     skill = command and finding.skill(user, command[1], place)
     found = [skill] if skill else []
-    if wanted := [*_references(text)][:MAX_REFERENCES]:
-        rows = MeshNode.objects.filter(path__in=wanted, owner_only=False).exclude(
-            node_type=nodes.HOME
-        )
-        by_path = {node.path: node for node in access.only_readable(user, rows)}
-        found += [by_path[path] for path in wanted if path in by_path]
-    return [of(user, node) for node in found]
+    return [of(user, node) for node in found + mentioned(user, text)]
+
+
+def mentioned(user: User, text: str) -> list[MeshNode]:
+    if not (wanted := _paths(text)[:MAX_REFERENCES]):
+        return []
+    rows = MeshNode.objects.filter(path__in=wanted, owner_only=False).exclude(node_type=nodes.HOME)
+    by_path = {node.path: node for node in access.only_readable(user, rows)}
+    return [by_path[path] for path in wanted if path in by_path]
 
 
 def picks_in(text: str) -> dict[str, str]:
     """`@agent/Name` and `@model/id` select, and attach nothing."""
-    named = (reference.partition("/") for reference in _references(text))
+    named = (reference.partition("/") for reference in _paths(text))
     return {kind: name[:255] for kind, _slash, name in named if name and kind in ("agent", "model")}
 
 
 def reference_to(path: str) -> str | None:
     """How to name `path` in a message. None if it holds every kind of quote."""
     forms = (f"@{path}", f'@"{path}"', f"@({path})")
-    return next((form for form in forms if [*_references(form)] == [path.strip("/")]), None)
+    return next((form for form in forms if _paths(form) == [path.strip("/")]), None)
 
 
 def checked(enclosures: Iterable[Enclosure]) -> list[Enclosure]:
@@ -88,14 +90,20 @@ def checked(enclosures: Iterable[Enclosure]) -> list[Enclosure]:
     return distinct
 
 
-def _references(text: str) -> Iterable[str]:
-    for found in _REFERENCE.finditer(_CODE.sub(" ", text) if "@" in text else ""):
+def references(text: str) -> Iterable[tuple[int, int, str]]:
+    """Where each `@path` outside code starts and ends, and its path."""
+    prose = _CODE.sub(lambda code: " " * len(code[0]), text) if "@" in text else ""
+    for found in _REFERENCE.finditer(prose):
+        bare = (found[3] or "").rstrip(".,;:!?)'’\"”")
+        end = found.start(3) + len(bare) if bare else found.end()
         try:
-            yield paths.checked(
-                (found[1] or found[2] or found[3].rstrip(".,;:!?)'’\"”")).strip("/")
-            )
+            yield found.start(), end, paths.checked((found[1] or found[2] or bare).strip("/"))
         except BadInput:
             continue
+
+
+def _paths(text: str) -> list[str]:
+    return [path for _start, _end, path in references(text)]
 
 
 def _text(node: MeshNode) -> str:

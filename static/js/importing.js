@@ -1,5 +1,7 @@
 // Sends exports in slices, which any proxy lets through and a bad network can repeat.
 
+import { refresh } from "./finding/sidebar.js";
+
 const SLICE = 4 * 2 ** 20;
 const TRIES = 8;
 const chooser = document.getElementById("chooser");
@@ -63,4 +65,5 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (name === "drop") take([...event.dataTransfer.files]);
   });
 }
+document.getElementById("imports").addEventListener("htmx:after:request", refresh);
 addEventListener("beforeunload", (event) => sending && event.preventDefault());

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from threads.page import beside, completions, excerpts, palette, settings, sidebar, views
+from threads.page import beside, completions, excerpts, mentions, palette, settings, sidebar, views
 from threads.usage.pages import own_usage
 
 CHAT = "chat/<node:path>"
@@ -18,6 +18,7 @@ urlpatterns = [
     path("settings", settings.settings, name="settings"),
     path("completions/skills", completions.skills, name="complete-skills"),
     path("completions/mentions", completions.mentions, name="complete-mentions"),
+    path("mention", mentions.link, name="mention"),
     path("account/usage", own_usage, name="own-usage"),
     path("palette", palette.palette, name="palette"),
     path("beside", beside.beside, name="beside"),

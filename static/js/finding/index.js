@@ -1,5 +1,6 @@
 // What every page with a sidebar has.
 
+import "../signed_out.js";
 import "./shortcuts.js";
 import "./unread.js";
 

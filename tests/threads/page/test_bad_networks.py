@@ -184,3 +184,12 @@ def test_an_expired_login_loses_neither_the_draft_nor_a_message(site, api, tab, 
     tab.shows("one", "echo: one", "Sent meanwhile", "echo: Sent meanwhile")
     expect(tab.composer).to_have_value("Half a thought")
     until(lambda: tab.page.title() and chat.get("composer")["text"] == "Half a thought")
+
+
+def test_a_part_of_the_page_that_needs_a_login_leads_to_it_and_back(api, open_tab):
+    tab = open_tab(f"{api.url}/agents", api)
+    tab.page.context.clear_cookies()
+
+    tab.button("Notifications").click()
+
+    tab.page.wait_for_url("**/login?next=/agents")

@@ -101,3 +101,20 @@ def test_it_shows_only_what_its_reader_may_see(api, stranger, open_tab, plan):
     api.delete(f"/nodes/{plan}/-/access/{stranger.name}")
 
     expect(panel(tab)).to_contain_text("There is nothing at")
+
+
+def test_a_path_in_a_message_is_a_link_for_those_who_may_open_it(api, stranger, tab, open_tab):
+    plan, notes = api.write(f"{api.name}/Plan", "Ship in May."), api.write(f"{api.name}/A & <b>")
+    text = f'See @{plan}, @"{notes}", `@{plan}` and @types/node.'
+
+    chat = tab.send(text).ended().chat(api)
+
+    links = tab.questions.get_by_role("link")
+    expect(links).to_have_text([f"@{plan}", f'@"{notes}"'])
+    expect(tab.texts.first).to_have_text(text)
+    links.first.click()
+    expect(tab.page.locator("#beside")).to_contain_text("Ship in May.")
+    api.share(chat.path, stranger), api.share(notes, stranger)
+    other = open_tab(stranger.url + chat.thread["url"], stranger)
+    other.page.wait_for_load_state("networkidle")
+    expect(other.questions.get_by_role("link")).to_have_text([f'@"{notes}"'])

@@ -237,3 +237,18 @@ def test_the_browser_notifies_once_and_only_if_no_tab_is_in_view(api, open_tab):
         ("“Away” is ready", "echo: Away", api.url + away.thread["url"]),
         ("“Watched” is ready", "echo: More", api.url + chat.thread["url"]),
     ]
+
+
+def test_pages_without_a_chat_list_the_chats_and_see_one_end(api, open_tab, provider):
+    prompt, gate = provider.pauses()
+    api.start(prompt, name="Slow").streamed("First part.")
+    tab = open_tab(api.url, api)
+
+    for address in ("/agents", "/agents/new", "/import", "/account", "/settings"):
+        tab.page.goto(api.url + address)
+        expect(tab.row("Slow").get_by_label("Answering")).to_be_visible()
+    gate.set()
+
+    expect(tab.row("Slow").get_by_label("Unread")).to_be_visible()
+    tab.menu("Slow", "Delete").button("Delete").click()
+    expect(tab.row("Slow")).to_have_count(0)

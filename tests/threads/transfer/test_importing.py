@@ -243,6 +243,7 @@ def test_the_page_uploads_reports_and_exports(api, tab, tmp_path):
     expect(row).to_have_attribute("data-status", "finished", timeout=120_000)
     expect(row).to_contain_text("1 chat imported.")
     expect(row).to_contain_text("<b>Broken</b>")
+    expect(tab.row("Plans")).to_be_visible()
     api.post("/imports?size=9&name=stuck.zip")
     page.reload()
     expect(page.get_by_role("progressbar", name="stuck.zip")).to_be_visible()
