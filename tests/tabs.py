@@ -47,9 +47,18 @@ class Tab:
         self.page.evaluate(script, hidden)
         return self
 
+    def violations(self):
+        """The serious ones that axe-core finds, in either theme."""
+        colours = {"runOnly": ["color-contrast", "link-in-text-block"]}  # A theme changes no more.
+        for theme, rules in (("dark", colours), ("light", {})):
+            self.page.emulate_media(color_scheme=theme)
+            results = Axe().run(self.page, options={"resultTypes": ["violations"], **rules})
+            for found in results.response["violations"]:
+                if found["impact"] in ("serious", "critical"):
+                    yield f"{theme}: {found['id']} in {found['nodes'][0]['html']}"
+
     def is_accessible(self):
-        found = Axe().run(self.page).response["violations"]
-        assert [each for each in found if each["impact"] in ("serious", "critical")] == []
+        assert [*self.violations()] == []
         return self
 
     def sign_in(self, name, password):

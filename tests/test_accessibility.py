@@ -1,6 +1,9 @@
-"""Every page and dialog that people meet, judged by axe-core in both themes."""
+"""Every page and dialog that people meet, judged by axe-core in both themes.
 
-from axe_playwright_python.sync_playwright import Axe
+Those that need more than this site are judged in their own tests: single sign-on, a key's form,
+an import under way, and the page for when the site is down.
+"""
+
 from playwright.sync_api import expect
 
 from bench.rig.site import ROOT
@@ -125,18 +128,10 @@ def tour(site, api, tab, provider):
 
 def test_no_page_has_a_serious_violation_in_either_theme(own_site, open_tab, provider):
     site, api = own_site(MESH_SIGNUP="open")
-    tab, found = open_tab(site.url, reduced_motion="reduce"), []
-    colours = {"runOnly": ["color-contrast", "link-in-text-block"]}  # A theme changes no more.
+    tab = open_tab(site.url, reduced_motion="reduce")
 
-    for place in tour(site, api, tab, provider):
-        for theme, rules in (("dark", colours), ("light", {})):
-            tab.page.emulate_media(color_scheme=theme)
-            results = Axe().run(tab.page, options={"resultTypes": ["violations"], **rules})
-            found += [
-                f"{place}, {theme}: {violation['id']} in {violation['nodes'][0]['html']}"
-                for violation in results.response["violations"]
-                if violation["impact"] in ("serious", "critical")
-            ]
+    places = tour(site, api, tab, provider)
+    found = [f"{place}, {violation}" for place in places for violation in tab.violations()]
 
     assert not found, "\n".join(found)
 

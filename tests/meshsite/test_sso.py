@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from bench.rig.processes import HOST, Process, free_port
 from bench.rig.site import Site
@@ -78,6 +79,21 @@ def test_an_invited_person_signs_on_in_a_browser_and_chats(office, open_tab):
     again = office.sign_on("s1", "/sso/login?next=/account/tokens", preferred_username="renamed")
     assert (again.landed.url.path, again.name) == ("/account/tokens", "Ada-L-ovelace")
     assert office.sign_on("s1", "/sso/login?next=//127.0.0.1:1").landed.url.path == "/"
+
+
+def test_its_pages_are_accessible(office, open_tab):
+    url = office.site.url
+    Person(url).join(link_in(office.admin.invite()), "mary")
+    tab = open_tab(link_in(office.admin.invite())).is_accessible()
+    assert tab.page.goto(f"{url}/sso/callback?state=stale&code=x").status >= 400
+    tab.is_accessible().page.goto(f"{url}/login?next=/account")
+    tab.is_accessible().sign_in("mary", PASSWORD)
+    expect(tab.page.get_by_role("link", name="Connect")).to_be_visible()
+    tab.is_accessible().page.get_by_role("link", name="Connect").click()
+    tab.page.get_by_label("password").fill(PASSWORD)
+    tab.is_accessible().button("Connect single sign-on").click()
+    expect(tab.page.get_by_role("link", name="Continue with SSO")).to_be_visible()
+    tab.is_accessible()
 
 
 def test_an_invitation_is_found_only_by_a_verified_address(office):

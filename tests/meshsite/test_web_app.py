@@ -30,7 +30,7 @@ def test_the_worker_keeps_nothing_and_says_when_the_site_is_down(own_site, open_
     tab.page.reload()
 
     expect(tab.page.get_by_role("heading")).to_have_text("No connection")
-    assert tab.page.evaluate("caches.keys()") == []
+    assert tab.is_accessible().page.evaluate("caches.keys()") == []
     site.webs[0].start()
     site.wait()
     tab.page.get_by_role("link", name="Try again").click()

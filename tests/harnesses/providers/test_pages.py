@@ -67,6 +67,7 @@ def test_an_admin_adds_a_provider_and_a_user_chats_through_it_with_their_key(
         tab.page.get_by_label("Claude").fill(key)
         tab.button("Save").click()
         expect(tab.page.get_by_text(said)).to_be_visible()
+        tab.is_accessible()
     seen = tab.page.content()
     tab.page.goto(site.url)
     tab.live().page.get_by_label("Model", exact=True).select_option("Claude::scripted")

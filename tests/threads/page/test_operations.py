@@ -1,4 +1,5 @@
 import re
+from datetime import datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -155,9 +156,10 @@ def test_text_sent_to_a_deleted_thread_is_not_lost(api, tab):
 
 
 def test_a_round_that_ends_elsewhere_is_announced(api, tab):
-    api.ask("Elsewhere")
+    api.ask("**Far** `off`", name="Elsewhere")
 
     expect(tab.page.locator("#toasts")).to_contain_text("“Elsewhere” is ready")
+    expect(tab.page.locator("#toasts span")).to_have_text("echo: Far off")
     api.ask("case=cut")
     tab.button("Notifications").click()
     expect(tab.page.locator("#notifications strong")).to_have_text(
@@ -176,6 +178,14 @@ def test_a_page_whose_scripts_failed_keeps_what_was_typed(api, open_tab):
 
     expect(tab.composer).to_have_value("Precious")
     assert "Precious" not in tab.page.url
+
+
+def test_times_are_in_the_readers_zone(api, open_tab):
+    tab = open_tab(api.url, api, timezone_id="Asia/Kathmandu").live().send("one").ended()
+
+    started = datetime.fromisoformat(tab.chat(api).messages[-1]["started_at"])
+    local = started + timedelta(hours=5, minutes=45)
+    expect(tab.answer.locator("time")).to_contain_text(f"{local:%H:%M:%S}")
 
 
 def test_a_german_browser_gets_german(api, open_tab):

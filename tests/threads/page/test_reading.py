@@ -99,6 +99,51 @@ def test_a_document_is_drawn_as_it_changes_and_is_accessible(api, open_tab, them
     assert page.locator(".markdown").evaluate("text => text.scrollWidth <= text.clientWidth")
 
 
+@pytest.mark.parametrize(
+    ("reply", "words", "parts"),
+    [
+        ("It is $12 a month and $40 a year.", "It is $12 a month and $40 a year.", {"math": 0}),
+        (
+            r"It is \(\pi\), so \[ r = 2 \]",
+            "It is π, so r=2",
+            {"math": 2, "math[display=block]": 1},
+        ),
+        (
+            "**Stock**\n\n| Fruit | Count |\n|---|---|\n| Pear | 4 |\n| Plum | 11 |",
+            "Stock Fruit Count Pear 4 Plum 11",
+            {"strong": 1, "table": 1, "tbody tr": 2},
+        ),
+        ("**締切\uff08金曜日\uff09**までに", "締切\uff08金曜日\uff09までに", {"strong": 1}),
+        ("A List<String> and <name>.", "A List<String> and <name>.", {"p *": 0}),
+        ("~5 to ~10, 2*3*4, a_b_c", "~5 to ~10, 2*3*4, a_b_c", {"p *": 0}),
+    ],
+    ids=["prices", "backslashes", "table", "CJK", "brackets", "lone marks"],
+)
+def test_prose_survives_streaming_and_a_reload(tab, provider, reply, words, parts):
+    tab.send(provider.script(Reply(stream(*chunks(reply, 3)).frames, pause=0.04))).ended()
+
+    for _ in range(2):
+        expect(tab.answer_text).to_have_text(words)
+        assert {part: tab.answer_text.locator(part).count() for part in parts} == parts
+        tab.page.reload()
+
+
+def test_the_end_of_an_answer_redraws_only_what_was_still_open(tab, provider):
+    gate = Gate()
+    tab.send(
+        provider.script(stream(*pieces("Closed.\n\nThis one is still open"), gate, *chunks(".")))
+    )
+    expect(tab.answer_text).to_contain_text("still open")
+    tab.answer_text.locator("p").evaluate_all("all => all.forEach(it => it.title = 'Untouched')")
+
+    gate.set()
+
+    expect(tab.ended().answer_text.locator("p")).to_have_text(
+        ["Closed.", "This one is still open."]
+    )
+    expect(tab.answer_text.get_by_title("Untouched")).to_have_text(["Closed."])
+
+
 def test_each_block_has_the_direction_of_its_words(tab, provider):
     blocks = {
         "שלום עולם, with React hooks": "rtl",
