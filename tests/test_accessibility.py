@@ -26,12 +26,12 @@ def total(days):  # All of them.
     return sum(days) + 1, "days"
 ```"""
 GIVE_PASSWORD = """
-from django.contrib.auth.tokens import default_token_generator as tokens
+from meshsite.accounts.pages.resets import Tokens
 from django.utils.http import urlsafe_base64_encode as encode
 user = User.objects.get(username={!r})
 user.set_password({!r})
 user.save()
-print("/reset", encode(str(user.pk).encode()), tokens.make_token(user), sep="/")
+print("/reset", encode(str(user.pk).encode()), Tokens().make_token(user), sep="/")
 """
 EMPTY = "/ /search /search?q=walnut /bin /agents /import /account/usage /account/tokens"
 FORMS = (
@@ -61,7 +61,9 @@ def tour(site, api, tab, provider):
     yield from visit(site.manage("setuplink").stdout.strip().partition(":8000")[2])
     site.manage("createtoken", api.name, "--admin")
     reset = site.manage("shell", "-v", "0", "-c", GIVE_PASSWORD.format(api.name, PASSWORD)).stdout
-    yield from visit(reset.strip(), "/join", "/reset", "/login")
+    yield from visit(reset.strip())
+    expect(page.locator("[type=password]").first).to_be_visible()
+    yield from visit("/join", "/reset", "/login")
     expect(tab.sign_in("nobody", PASSWORD).page.locator(".problem")).to_be_visible()
     yield "a wrong password"
     tab.sign_in(api.name, PASSWORD).live()
