@@ -31,7 +31,7 @@ async def followed(stage: Stage, people: Sequence[Person], path: str, prompt: st
             return answer
 
         with stage.meter.paused():
-            viewers = await asyncio.gather(*map(follow, people))
+            viewers = [await follow(person) for person in people]
         await stage.owner.api("POST", f"threads/{path}/-/messages", text=prompt)
         return await asyncio.gather(*(answer() for answer in viewers))
 

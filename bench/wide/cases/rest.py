@@ -14,7 +14,8 @@ from bench.wide.stage import Stage
 from nodes.patches import Json
 
 for name, size, work, address, shows in [
-    ("list threads", CHATS, SAME, "threads", "/_Thread/"),
+    # Not those that other cases made, whose summaries differ in length.
+    ("list threads", CHATS, SAME, "threads?q=path:{owner}/_Thread/chat-*", "/chat-"),
     ("get a thread", MESSAGES, SAME, "threads/{long}", '"idle"'),
     ("list messages", MESSAGES, SAME, "threads/{long}/-/messages", '"0-99"'),
     ("witnesses", MESSAGES, TENFOLD, "threads/{long}/-/witnesses", '"0-999"'),

@@ -100,7 +100,7 @@ async def _(stage: Stage, n: int) -> None:
 @asynccontextmanager
 async def opened(chats: Iterable[tuple[Person, str]]) -> AsyncIterator[list[Tab]]:
     async with AsyncExitStack() as tabs:
-        at_once = asyncio.Semaphore(20)
+        at_once = asyncio.Semaphore(5)
 
         async def open_one(person: Person, path: str) -> Tab:
             async with at_once:
