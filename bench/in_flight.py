@@ -67,7 +67,8 @@ async def measure(mode: str, rounds: int, tokens: int) -> bool:
                     at_once = max(at_once, min(provider.streaming, crowd.watching))
                     memory = max(memory, usage(pids).rss_bytes)
             completed, cpu = sum(everyone.result()), usage(pids).cpu_seconds
-            print(site.logs[-3000:])
+            if completed < rounds:
+                print(site.logs[-3000:], file=sys.stderr)
     print(f"At one moment, streaming at the provider and seen by their viewers: {at_once}")
     print(f"Completed, and stored letter for letter: {completed} of {rounds}")
     print(f"Peak RSS: {memory / 1e6:.0f} MB (target: under {MOST_MB})")
