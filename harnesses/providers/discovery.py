@@ -32,11 +32,10 @@ async def list_models(address: Address) -> dict[str, Json]:
     """The traits of each model that can chat, by its id."""
     connection, anthropic = await Connection.open(address), address.api == Api.ANTHROPIC
     try:
-        if connection.deployment:
-            return {connection.deployment: {}}
+        if deployment := connection.endpoint.deployment:
+            return {deployment: {}}
         async with asyncio.timeout(LISTING_SECONDS):
-            reply = await connection.get("/v1/models?limit=1000" if anthropic else "/models")
-        listing = reply.json()
+            listing = await connection.get("/v1/models?limit=1000" if anthropic else "/models")
         entries = listing if isinstance(listing, list) else listing["data"] or []
         return {
             storable(entry["id"]): anthropic_messages.traits(entry) if anthropic else {}

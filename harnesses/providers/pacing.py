@@ -3,28 +3,16 @@ way, and no token is shown before the next beat anyway."""
 
 import asyncio
 import time
-from contextlib import suppress
-from operator import attrgetter
 
 import aiohttp
-import httpx2
 
 from nodes.live import beats
 
 EAGER_SECONDS = 0.1  # From the first text, so that the end of a short answer is not kept waiting.
 
 
-async def find_socket(response: httpx2.Response) -> None:
-    """An HTTP client's hook, which runs before an SDK wraps the stream.
-
-    The transport has no public way to its socket. If a version moves it, only speed is lost.
-    """
-    with suppress(AttributeError):
-        response.extensions["aiohttp"] = attrgetter("_stream._aiohttp_response")(response.stream)
-
-
 class Pace:
-    def __init__(self, response: httpx2.Response) -> None:
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self._since: float | None = None
 
@@ -32,7 +20,9 @@ class Pace:
         """After text: leave what follows in the socket until the next beat."""
         now = time.monotonic()
         self._since = self._since or now
-        if now - self._since < EAGER_SECONDS or not (socket := self._idle_socket()):
+        connection = self._response.connection  # It is given back once all has arrived.
+        socket = connection.transport if connection else None
+        if now - self._since < EAGER_SECONDS or not (socket and socket.is_reading()):
             return
         socket.pause_reading()
         try:
@@ -40,10 +30,3 @@ class Pace:
         finally:
             if not socket.is_closing():
                 socket.resume_reading()
-
-    def _idle_socket(self) -> asyncio.Transport | None:
-        """None while something has arrived and is still unread."""
-        source: aiohttp.ClientResponse | None = self._response.extensions.get("aiohttp")
-        if not source or source.content.total_bytes > self._response.num_bytes_downloaded:
-            return None
-        return source.connection.transport if source.connection else None

@@ -9,7 +9,6 @@ from pathlib import Path
 from secrets import token_hex
 from types import SimpleNamespace
 
-import httpx2
 from django.contrib.auth import get_user_model
 from django.db import transaction
 
@@ -73,9 +72,10 @@ async def _read(reply, data):
             yield data[start : start + 256]
 
     async def stream(path, body):
-        return httpx2.Response(200, content=blocks())
+        content = SimpleNamespace(iter_any=blocks)
+        return SimpleNamespace(headers={}, content=content, connection=None, release=lambda: None)
 
-    connection = SimpleNamespace(stream=stream, breaks=(), address=SimpleNamespace(key=""))
+    connection = SimpleNamespace(stream=stream, address=SimpleNamespace(key=""))
     with suppress(Failure):
         async for event in reply.read(connection, Request("/", {}, type(reply))):
             if isinstance(event, Text | Reasoning):

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import httpx2
+import aiohttp
 
 from harnesses.contract import End, Event, Fault, Image, Reasoning, Text, Usage, Working
-from harnesses.providers.connection import Connection
+from harnesses.providers.connection import BREAKS, Connection
 from harnesses.providers.failures import Failure, broke_off, ending
 from harnesses.providers.pacing import Pace
 from harnesses.providers.wires.think_tags import ThinkTags
@@ -75,7 +75,6 @@ class Reply(ABC):
     async def read(self, connection: Connection, request: Request) -> AsyncGenerator[Event, None]:
         """Raises `Failure` unless the provider says that it finished."""
         response = await connection.stream(request.path, request.body)
-        broken: tuple[type[Exception], ...] = (*connection.breaks, *_MALFORMED)
         pace, events = Pace(response), list[Event]()
         try:
             async with aclosing(_arrivals(response)) as arrivals:
@@ -95,10 +94,10 @@ class Reply(ABC):
                         break
                     if news and isinstance(news[-1], Text | Reasoning) and not self._finish:
                         await pace.rest()
-        except broken:
+        except (*BREAKS, *_MALFORMED):
             pass  # A broken connection or chunk ends the reply. Whether it was whole is seen below.
         finally:
-            await response.aclose()
+            response.release()  # Closes the connection, unless all was read.
         for event in (*events, *self._tags.rest()):
             yield event
         if self._error:
@@ -123,16 +122,16 @@ class Reply(ABC):
         return Usage(self._model, *added)
 
 
-async def _arrivals(response: httpx2.Response) -> AsyncGenerator[list[bytes], None]:
+async def _arrivals(response: aiohttp.ClientResponse) -> AsyncGenerator[list[bytes], None]:
     """The data lines, as many at a time as have arrived.
 
-    Split as bytes: `aiter_lines` would also split at a U+2028 inside the model's text.
+    Split as bytes, since `splitlines` would also split at a U+2028 inside the model's text.
     """
     if "json" in response.headers.get("content-type", ""):  # Some proxies never stream.
-        yield [(await response.aread()).removeprefix(codecs.BOM_UTF8)]
+        yield [(await response.read()).removeprefix(codecs.BOM_UTF8)]
         return
     rest = bytearray()
-    async for block in response.aiter_bytes():
+    async for block in response.content.iter_any():
         ended, newline, begun = block.rpartition(b"\n")
         if newline:
             yield _payloads(bytes(rest) + ended)

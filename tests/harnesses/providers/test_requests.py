@@ -4,8 +4,10 @@ import json
 import re
 
 import pytest
+from anthropic import Anthropic
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai import OpenAI
 
 from harnesses.contract import End, Tool, ToolCall, ToolResult, Turn
 from tests.harnesses.providers.runs import FOUND, PICTURE, SEARCH, ask, connect, last_body
@@ -223,3 +225,40 @@ def test_a_failed_tool_can_show_an_image(either):
 
     assert (run.end, run.notices) == (End(), [])
     assert PICTURE.base64 in str(last_body(either))
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_a_request_is_addressed_and_signed_as_the_makers_sdk_does_it(start_server, api):
+    server = connect(start_server(), api)
+    ask("Hi")
+    sdk = {"openai": OpenAI, "anthropic": Anthropic}[api]
+    with sdk(base_url=server.row.base_url, api_key="sk-of-the-site") as client:
+        resource = client.messages if api == "anthropic" else client.chat.completions
+        resource.create(
+            model="scripted", max_tokens=9, messages=[{"role": "user", "content": "Hi"}]
+        )
+
+    names = {"authorization", "x-api-key", "anthropic-version", "content-type", "accept"}
+    ours, theirs = (
+        (sent["url"], {k.lower(): v for k, v in sent["headers"].items() if k.lower() in names})
+        for sent in server.received
+    )
+    assert ours == theirs
+
+
+def test_a_login_in_the_address_is_for_a_proxy_in_front(start_server):
+    server = start_server()
+    connect(server, "openai", base_url=server.url.replace("//", "//ann:p%40ss@"))
+
+    assert ask("Hi").text == "echo: Hi"
+    assert server.received[0]["headers"]["Authorization"] == "Basic YW5uOnBAc3M="
+
+
+def test_the_environments_proxy_is_used_unless_the_host_is_exempt(start_server, monkeypatch):
+    proxy, provider = start_server(), connect(start_server(), "openai")
+    monkeypatch.setenv("http_proxy", proxy.anthropic_url)
+    for exempt in ("other.test", "127.0.0.1"):
+        monkeypatch.setenv("no_proxy", exempt)
+        assert ask("Hi").text == "echo: Hi"
+
+    assert (len(proxy.received), len(provider.received)) == (1, 1)
