@@ -16,6 +16,7 @@ from django.views.decorators.cache import never_cache
 # No stylesheet can be fetched offline, so the page brings this one, which its policy names by hash.
 OFFLINE_STYLE = (
     "body{max-width:26rem;margin:30vh auto;padding:1rem;font:1rem/1.6 system-ui;text-align:center}"
+    "html{background:light-dark(#fff,#17191b)}"
     "a{color:light-dark(#0f766e,#4fd1bf)}"
 )
 

@@ -58,7 +58,7 @@ class Tab:
                     yield f"{theme}: {found['id']} in {found['nodes'][0]['html']}"
 
     def is_accessible(self):
-        assert [*self.violations()] == []
+        assert not (found := [*self.violations()]), found
         return self
 
     def sign_in(self, name, password):
