@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from nodes.patches import Json
 from threads.models import FINISHED, CallStatus
+from threads.page import disclosures
 
 _SUBJECTS = ("path", "agent", "query", "url", "name", "thread_path")
 
@@ -37,6 +38,7 @@ def call(context: Json, number: int) -> SafeString:
         "subject": next((arguments[name] for name in _SUBJECTS if name in arguments), ""),
         "arguments": [*_flat(arguments)],
         "unfolded": shown["name"] == "delegate_to_agent" and shown["status"] not in FINISHED,
+        "discloses": shown["name"] in disclosures.TOOLS,
         "approve": _command(context, "decide", **decision, approved=True),
         "deny": _command(context, "decide", **decision, approved=False),
     }

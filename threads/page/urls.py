@@ -1,6 +1,16 @@
 from django.urls import path, re_path
 
-from threads.page import beside, completions, excerpts, mentions, palette, settings, sidebar, views
+from threads.page import (
+    beside,
+    completions,
+    disclosures,
+    excerpts,
+    mentions,
+    palette,
+    settings,
+    sidebar,
+    views,
+)
 from threads.usage.pages import own_usage
 
 CHAT = "chat/<node:path>"
@@ -26,6 +36,7 @@ urlpatterns = [
     path(f"{CHAT}/-/before/<int:before>", views.earlier_messages, name="earlier-messages"),
     path(f"{CHAT}/-/inline", views.sub_thread, name="sub-thread"),
     path(f"{CHAT}/-/calls/<message_id>/<int:number>", views.call, name="call"),
+    path(f"{CHAT}/-/closed/<message_id>/<int:number>", disclosures.disclosure, name="disclosure"),
     path(f"{CHAT}/-/changes/<message_id>/<int:node_id>", views.change, name="change"),
     path(f"{CHAT}/-/row", sidebar.change, name="thread-row"),
     path(f"{CHAT}/-/copy", views.copy, name="copy-chat"),

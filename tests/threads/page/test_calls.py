@@ -59,6 +59,24 @@ def test_the_owner_approves_or_denies_and_a_reader_only_watches(
     assert (api.can_read(kept), api.can_read(gone)) == (True, False)
 
 
+def test_only_the_owner_sees_which_closed_nodes_a_search_would_show(
+    api, stranger, space, open_tab, provider
+):
+    api.share(space, stranger)
+    private, gate = api.write(f"{api.name}/Salaries", "saffron"), Gate()
+    api.write(f"{space}/Recipes", "saffron")
+    prompt = provider.script(step(("search", {"query": "saffron"}), before=[gate]), DONE)
+    address = f"{api.url}/chat/{api.start(prompt, namespace=space).path}"
+    tab, reader = open_tab(address, api).live(), open_tab(address, stranger).live()
+    gate.set()
+
+    expect(tab.page.locator(".approval li")).to_have_text([private])
+    expect(reader.page.locator(".approval")).to_contain_text("saffron")
+    assert private not in reader.page.content()
+    listing = tab.page.locator(".disclosure").get_attribute("hx-get")
+    assert reader.page.goto(api.url + listing).status == 404
+
+
 def test_sub_threads_stream_and_ask_inside_their_parents_answer(api, tab, provider):
     path, gate = api.write(f"{api.name}/Old"), Gate()
     closing = stream(*words("It is"), gate, *words(" gone."))
