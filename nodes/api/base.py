@@ -1,8 +1,6 @@
 """The conventions that every endpoint shares: JSON in, one error shape, lists and streams."""
 
-import json
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from typing import IO, Any, TypeVar, cast
 from urllib.parse import urljoin
 
@@ -22,10 +20,11 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView, exception_handler
 
 from nodes.access import User
-from nodes.api.later import Later, release_thread
+from nodes.api.later import Later
+from nodes.api.streams import as_events, event_stream
 from nodes.errors import BadInput, NotFound
 from nodes.inputs import parse_object
-from nodes.live.subscriptions import News, Snapshot
+from nodes.live.subscriptions import News
 from nodes.mishaps import as_refusal
 from nodes.patches import Json
 
@@ -33,7 +32,6 @@ Row = TypeVar("Row", bound=Model)
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 500
 MAX_WAIT = 3600  # Seconds.
-KEEP_ALIVE = ":\n\n"  # Keeps proxies from closing a quiet stream.
 
 
 class JsonParser(BaseParser):
@@ -100,7 +98,7 @@ class Endpoint(APIView):
         return replace_query_param(urljoin(site, self.request.get_full_path()), "cursor", cursor)
 
     def events(self, node_id: int, stream: AsyncGenerator[News, None]) -> StreamingHttpResponse:
-        return event_stream(_events(node_id, stream, self.request.headers.get("Last-Event-ID")))
+        return event_stream(as_events(node_id, stream, self.request.headers.get("Last-Event-ID")))
 
     def later(self, reply: Callable[[], Awaitable[HttpResponseBase]]) -> Later:
         """Answer with what `reply` returns or raises, and hold nothing while it waits."""
@@ -133,41 +131,6 @@ class Endpoint(APIView):
 class NoSuchEndpoint(Endpoint):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         raise NotFound(_("The API has no such endpoint. Its addresses end without a slash."))
-
-
-def event_stream(events: AsyncGenerator[str, None]) -> StreamingHttpResponse:
-    async def body() -> AsyncIterator[str]:
-        release_thread()
-        async with aclosing(events):
-            async for event in events:
-                yield event
-
-    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingHttpResponse(body(), content_type="text/event-stream", headers=headers)
-
-
-async def _events(
-    node_id: int, stream: AsyncGenerator[News, None], held: str | None
-) -> AsyncGenerator[str, None]:
-    """An id names the node too, since another may since have taken its path."""
-
-    def event(name: str, data: Json) -> str:
-        return f"event: {name}\ndata: {json.dumps(data)}\n"
-
-    async with aclosing(stream):
-        async for news in stream:
-            if news is None or (event_id := f"{node_id}-{news.version}") == held:
-                yield KEEP_ALIVE
-                continue
-            if isinstance(news, Snapshot):
-                events = [event("snapshot", news.document)]
-            else:
-                events = [event("append", append._asdict()) for append in news.appends]
-                if news.patch:
-                    events.append(event("patch", news.patch | {"version": news.version}))
-                events += [event("item", item._asdict()) for item in news.items]
-            yield "\n".join(events) + f"id: {event_id}\n\n"
-            held = event_id
 
 
 def error_response(error: Exception, context: Json) -> Response | None:

@@ -1,14 +1,14 @@
 from django.urls import path
 
-from threads.api import views
+from threads.api import account, views
 
 THREAD = "threads/<node:path>"
 
 urlpatterns = [
-    path("notifications", views.Notifications.as_view()),
-    path("notifications/read", views.ReadAll.as_view()),
-    path("settings", views.Settings.as_view()),
-    path("usage", views.Usage.as_view()),
+    path("notifications", account.Notifications.as_view()),
+    path("notifications/read", account.ReadAll.as_view()),
+    path("settings", account.Settings.as_view()),
+    path("usage", account.Usage.as_view()),
     path("threads", views.Threads.as_view()),
     path(f"{THREAD}/-/messages", views.Messages.as_view()),
     path(f"{THREAD}/-/messages/<message_id>", views.OneMessage.as_view()),

@@ -16,7 +16,7 @@ from nodes.search.api import QueryEndpoint, selected
 from nodes.search.keyset import Place
 from nodes.search.run import window
 from nodes.sql.dialects import consistent
-from threads import audience, composers, operations, preferences, reading, searching, shapes
+from threads import audience, composers, operations, reading, searching
 from threads.api import docs
 from threads.api.base import ThreadEndpoint, WaitingEndpoint, with_id, with_pending
 from threads.inputs import (
@@ -31,7 +31,6 @@ from threads.inputs import (
     ThreadUpdate,
 )
 from threads.models import Thread
-from threads.usage import own as own_usage
 
 
 class Threads(WaitingEndpoint, QueryEndpoint):
@@ -216,32 +215,3 @@ class Events(Endpoint):
         thread = reading.find(self.user, path)
         items = bool(self._number("items", 0, 1))
         return self.events(thread.pk, audience.watch(self.user, thread, items=items))
-
-
-class Notifications(Endpoint):
-    @doc("List how your rounds ended", list[docs.Notification])
-    def get(self, request: Request) -> Response:
-        return self.page(reading.notifications(self.user), "-pk", shapes.notifications)
-
-
-class ReadAll(Endpoint):
-    @doc("Mark all your threads as read")
-    def post(self, request: Request) -> Response:
-        operations.mark_all_read(self.user)
-        return Response(status=204)
-
-
-class Usage(Endpoint):
-    @doc("Get your usage and daily limits", docs.Usage)
-    def get(self, request: Request) -> Response:
-        return Response(own_usage.shape(own_usage.usage(self.user.pk)))
-
-
-class Settings(Endpoint):
-    @doc("Get your settings", preferences.Preferences)
-    def get(self, request: Request) -> Response:
-        return Response(preferences.read(self.user).model_dump())
-
-    @doc("Merge fields into your settings", preferences.Preferences, takes=preferences.Preferences)
-    def patch(self, request: Request) -> Response:
-        return Response(preferences.update(self.user, self.body).model_dump())

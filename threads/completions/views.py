@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from nodes.api.base import KEEP_ALIVE, Endpoint, event_stream
+from nodes.api.base import Endpoint
+from nodes.api.streams import KEEP_ALIVE, event_stream
 from nodes.errors import NotFound, Refusal
 from nodes.live import runtime
 from nodes.models import MeshNode
