@@ -14,7 +14,7 @@ from nodes.errors import Forbidden, NotFound
 from nodes.models import Grant, MeshNode
 from nodes.models import Role as Role
 from nodes.sql.prepared import prepared
-from nodes.sql.subtrees import Subtrees, within
+from nodes.sql.subtrees import Subtrees, children_of, within
 
 User: TypeAlias = AbstractUser
 Node = TypeVar("Node", bound=MeshNode)
@@ -91,6 +91,12 @@ def readable(user: User, node: str = "", *, under: str = "") -> Q:
     """
     own = Q(**{f"{node}owner_only": False}) | Q(**{f"{node}owner": user.pk})
     return Q(Subtrees(reach(user, under), f"{node}path")) & own
+
+
+def children(user: User, path: str) -> QuerySet[MeshNode]:
+    """What `user` finds in a folder, in order, without the chats about it."""
+    inside = MeshNode.objects.filter(readable(user, under=path), children_of(path))
+    return inside.exclude(path=f"{path}/_Thread").order_by("path").defer("content")
 
 
 def reach(user: User, under: str = "") -> dict[str, list[str]]:

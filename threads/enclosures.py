@@ -12,7 +12,6 @@ from nodes.access import User
 from nodes.errors import BadInput, TooLarge
 from nodes.files import pictures
 from nodes.models import MeshNode
-from nodes.sql.subtrees import children_of
 from threads import reading
 from threads.agents import finding
 from threads.agents.schemas import SKILL
@@ -119,10 +118,7 @@ def _text(node: MeshNode) -> str:
 
 
 def _listing(user: User, folder: MeshNode) -> Enclosure:
-    inside = MeshNode.objects.filter(
-        access.readable(user, under=folder.path), children_of(folder.path)
-    )
-    inside = inside.exclude(path=f"{folder.path}/_Thread").order_by("path")
+    inside = access.children(user, folder.path)
     rows = list(inside.values_list("pk", "path", "node_type")[: MAX_LISTED + 1])
     lines = [f"{path} ({node_type})" for _pk, path, node_type in rows[:MAX_LISTED]]
     if len(rows) > MAX_LISTED:

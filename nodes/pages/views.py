@@ -19,7 +19,6 @@ from nodes.pages.previews import content_of
 from nodes.patches import Json
 from nodes.search import run
 from nodes.search.language import parse
-from nodes.sql.subtrees import children_of
 
 PAGE = 100
 HITS = 30
@@ -34,11 +33,9 @@ def node(request: HttpRequest, path: str) -> HttpResponse:
         return redirect("chat", found.path)
     if found.node_type == MESSAGE:
         return redirect(message_url(found.path))
-    readable = MeshNode.objects.filter(access.readable(user, under=found.path))
-    inside = readable.filter(children_of(found.path)).exclude(path=f"{found.path}/_Thread")
-    chats = readable.filter(children_of(f"{found.path}/_Thread"), node_type="Thread")
+    chats = access.children(user, f"{found.path}/_Thread").filter(node_type="Thread")
     context = content_of(operations.shape(found)) | {
-        "children": _page(request, inside.order_by("path").defer("content")),
+        "children": _page(request, access.children(user, found.path)),
         "chats": [] if found.path == user.username else chats.order_by("-pk")[:PAGE],
         "seen": stamp(found),
         "encodings": ENCODINGS.values(),

@@ -8,10 +8,8 @@ from django.views.decorators.cache import never_cache
 from nodes import access, operations, paths
 from nodes.access import Role
 from nodes.errors import Refusal
-from nodes.models import MeshNode
 from nodes.pages.previews import content_of
 from nodes.pages.views import PAGE, opened, user_of
-from nodes.sql.subtrees import children_of
 from threads.models import Cell, Thread
 
 
@@ -26,8 +24,6 @@ def beside(request: HttpRequest) -> HttpResponse:
         return render(request, "chat/beside.html", context, status=refusal.status)
     if node.node_type in (Thread.NODE_TYPE, Cell.NODE_TYPE):
         return HttpResponse(status=204)  # A chat takes the whole page.
-    inside = MeshNode.objects.filter(access.readable(user, under=node.path), children_of(node.path))
-    inside = inside.exclude(path=f"{node.path}/_Thread").order_by("path").defer("content")
-    shown = {"name": node.name, "node": node, "children": inside[:PAGE]}
+    shown = {"name": node.name, "node": node, "children": access.children(user, node.path)[:PAGE]}
     shown["can_edit"] = access.role(user, node.path) >= Role.EDITOR
     return render(request, "chat/beside.html", content_of(operations.shape(node)) | shown)
