@@ -1,4 +1,4 @@
-"""A chat that opens at one message: those around it, a gap, and the live end as ever."""
+"""The messages ahead of a chat's live end: those around one, a gap's, and earlier ones."""
 
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
@@ -44,6 +44,18 @@ def between(request: HttpRequest, path: str, after: int, before: int) -> HttpRes
         shown = _messages(thread, start, min(start + WINDOW, before))
     shape = audience.as_seen_by(user, thread, shapes.thread(thread))
     return HttpResponse(rendering.messages(shown, shape, after=after, before=before))
+
+
+@never_cache
+@login_required
+def earlier(request: HttpRequest, path: str, before: int) -> HttpResponse:
+    user = user_of(request)
+    with consistent():
+        thread = reading.find(user, path)
+        before = min(before, thread.length)
+        shown = _messages(thread, before - WINDOW, before)
+    shape = audience.as_seen_by(user, thread, shapes.thread(thread))
+    return HttpResponse(rendering.messages(shown, shape))
 
 
 def _messages(thread: Thread, start: int, end: int) -> list[Json]:

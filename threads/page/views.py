@@ -7,7 +7,6 @@ from django.views.decorators.http import require_POST
 from nodes.errors import NotFound
 from nodes.pages.views import user_of
 from nodes.patches import Json
-from nodes.sql.dialects import consistent
 from threads import audience, composers, operations, reading, shapes
 from threads.changes import placing
 from threads.inputs import PICKS
@@ -44,17 +43,6 @@ def chat(request: HttpRequest, path: str) -> HttpResponse:
     if rendering.is_own(thread):
         return _chat_page(request, thread | parts)
     return render(request, "chat/shared.html", {"chat": thread | parts})
-
-
-@login_required
-def earlier_messages(request: HttpRequest, path: str, before: int) -> HttpResponse:
-    with consistent():
-        thread = reading.find(user_of(request), path)
-        before = min(before, thread.length)
-        cells = reading.current(thread.pk).filter(position__range=(before - WINDOW, before - 1))
-        shown = [shapes.message(cell) for cell in reading.whole(cells.order_by("position"))]
-    shape = audience.as_seen_by(user_of(request), thread, shapes.thread(thread))
-    return HttpResponse(rendering.messages(shown, shape))
 
 
 @never_cache
