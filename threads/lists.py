@@ -8,6 +8,7 @@ from nodes import access
 from nodes.access import User
 from nodes.live.changes import hint, user_group
 from nodes.patches import Json
+from threads import reading
 from threads.models import RUNNING, SHELVES, Status, Thread, Waiting
 
 MAX_UNREAD = 200  # More than a page counts up to.
@@ -56,13 +57,10 @@ def relist(thread: Thread) -> None:
 
 
 def _own(user: User) -> QuerySet[Thread]:
-    return Thread.objects.filter(asker=user.pk).only(*_SHOWN, "owner", "owner_only")
+    return Thread.objects.filter(asker=user.pk).only(*_SHOWN, "owner", "owner_only", "root")
 
 
 def _is_asking(thread: Thread, delegating: bool) -> bool:
     if thread.waiting == Waiting.APPROVAL:
         return True
-    if not (delegating or thread.waiting):
-        return False
-    below = Thread.objects.filter(status=Status.EXECUTING, root=thread.pk)
-    return below.filter(waiting=Waiting.APPROVAL).exists()
+    return bool(delegating or thread.waiting) and reading.is_asked_below(thread)

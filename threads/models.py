@@ -208,6 +208,11 @@ class Cell(MeshNode):
     def calls(self) -> list["Call"]:
         return list(self.journal.all()) if self.steps else []
 
+    @property
+    def closing(self) -> str:
+        """What an answer says after its last call."""
+        return self.text[max((call.text_end for call in self.calls), default=0) :]
+
 
 class Chunk(models.Model):
     """Text of a streaming cell, which replaces its field from `offset` on.
@@ -224,6 +229,8 @@ class Chunk(models.Model):
 
 class Call(models.Model):
     """A tool call in a cell's journal."""
+
+    ATTACHMENTS_STEP = 0  # Ahead of the model's own, which count from 1.
 
     cell = models.ForeignKey(Cell, models.CASCADE, related_name="journal")
     step = models.IntegerField()
@@ -248,7 +255,7 @@ class Call(models.Model):
     @property
     def is_about_attachments(self) -> bool:
         """Not the model's: the engine asks by it whether the model may get a message's nodes."""
-        return not self.step
+        return self.step == self.ATTACHMENTS_STEP
 
 
 class LongResult(models.Model):

@@ -16,7 +16,7 @@ from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from nodes.sql.prepared import prepared
 from threads import shapes
-from threads.models import Branch, Cell, CellStatus, Chunk, Notification, Status, Thread
+from threads.models import Branch, Cell, CellStatus, Chunk, Notification, Status, Thread, Waiting
 
 
 class NotAThread(Conflict):
@@ -71,6 +71,12 @@ def owner(thread: Thread) -> User:
 
 def still_open(threads: QuerySet[Thread]) -> QuerySet[Thread]:
     return threads.exclude(status=Status.DONE)
+
+
+def is_asked_below(thread: Thread) -> bool:
+    """Whether a sub-thread of its family waits for an approval."""
+    below = Thread.objects.filter(status=Status.EXECUTING, root=thread.family)
+    return below.filter(waiting=Waiting.APPROVAL).exists()
 
 
 def current(thread_id: int) -> QuerySet[Cell]:

@@ -30,7 +30,8 @@ def progress(user: User, known: Thread, message_id: str | None) -> Progress:
         if not (thread and access.may_read(user, thread)):
             raise access.missing(known.path)
         queue, answer = reading.queue(thread.pk), _answer(thread, message_id)
-        asks = thread.waiting == Waiting.APPROVAL or _is_asked_below(thread)
+        asks = thread.waiting == Waiting.APPROVAL
+        asks |= thread.waiting == Waiting.SUB_THREADS and reading.is_asked_below(thread)
     answered = message_id and answer and answer.status != CellStatus.STREAMING
     is_over = bool(asks or answered or thread.status not in RUNNING)
     return Progress(thread, queue, answer, asks, is_over)
@@ -91,10 +92,3 @@ def _answer(thread: Thread, message_id: str | None) -> Cell | None:
     if thread.status == Status.STARTING and thread.response:  # Its refusal is about to be replaced.
         answers = answers.exclude(pk=thread.response)
     return next(iter(reading.whole(answers[:1])), None)
-
-
-def _is_asked_below(thread: Thread) -> bool:
-    if thread.waiting != Waiting.SUB_THREADS:
-        return False
-    below = Thread.objects.filter(status=Status.EXECUTING, root=thread.family)
-    return below.filter(waiting=Waiting.APPROVAL).exists()

@@ -84,8 +84,7 @@ class Reply:
 
     def _content(self, answer: Cell) -> str:
         """What the agent said before its calls would spoil the JSON after them."""
-        steps = answer.calls if self._request.response_format else ()
-        return answer.text[max((call.text_end for call in steps), default=0) :]
+        return answer.closing if self._request.response_format else answer.text
 
     def _calls(self, answer: Cell) -> list[Json]:
         names = {tool.function.name for tool in self._request.tools}

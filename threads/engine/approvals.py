@@ -73,7 +73,9 @@ def vet_attachments(edit: Edit, cell: Cell) -> bool:
         _admit(edit, withhold=False)
     elif not journal.unfinished(cell):
         arguments = json.dumps({"paths": sorted(hidden)}, ensure_ascii=False)
-        call = journal.add(cell, 0, "attachments", "read_attachments", arguments, None)
+        call = journal.add(
+            cell, Call.ATTACHMENTS_STEP, "attachments", "read_attachments", arguments, None
+        )
         edit.change(cell, steps=cell.steps or 1)
         with translation.override(cell.language):
             why = _(

@@ -69,8 +69,7 @@ def _outcome(child: Thread) -> ToolResult:
         last.status, last.text, last.error = kept["status"], kept["text"], kept["error"]
     if last.status != CellStatus.COMPLETED:
         return failure(last.error or "the sub-thread was stopped.")
-    closing = last.text[max((call.text_end for call in last.calls), default=0) :]
-    return ToolResult(True, split_summary(closing)[1] or closing.strip())
+    return ToolResult(True, split_summary(last.closing)[1] or last.closing.strip())
 
 
 def _awaited_and_resting() -> QuerySet[Thread]:
