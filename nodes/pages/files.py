@@ -17,7 +17,6 @@ from nodes import access, operations
 from nodes.access import Role
 from nodes.errors import BadInput, Stale
 from nodes.files import contents, downloads, pictures, uploads
-from nodes.mishaps import as_refusal
 from nodes.models import MeshNode
 from nodes.pages import forms
 from nodes.pages.views import opened, stamp, user_of
@@ -25,17 +24,13 @@ from nodes.pages.views import opened, stamp, user_of
 
 def upload_form(view: Callable[..., MeshNode]) -> forms.View:
     @require_POST
+    @forms.for_script
     @wraps(view)
     def handle(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        try:
-            forms.refuse_signed_out(request)
-            if "file" not in request.FILES:
-                raise BadInput(_("Send exactly one file."))
-            node = view(request, request.FILES["file"], **arguments)
-        except Exception as error:
-            if not (refusal := as_refusal(error)):
-                raise
-            return JsonResponse({"detail": str(refusal)}, status=refusal.status)
+        forms.refuse_signed_out(request)
+        if "file" not in request.FILES:
+            raise BadInput(_("Send exactly one file."))
+        node = view(request, request.FILES["file"], **arguments)
         warnings = node.content["warnings"] if node.node_type == contents.FILE else []
         return JsonResponse({"path": node.path, "name": node.name, "warnings": [*map(_, warnings)]})
 

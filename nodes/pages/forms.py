@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -37,6 +37,21 @@ def form(view: View) -> View:
             if refusal := as_refusal(error):
                 return problem(str(refusal))
             raise
+
+    return handle
+
+
+def for_script(view: View) -> View:
+    """Answers a refusal in JSON, and not with a page."""
+
+    @wraps(view)
+    def handle(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except Exception as error:
+            if not (refusal := as_refusal(error)):
+                raise
+        return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
 
     return handle
 

@@ -3,14 +3,13 @@
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from nodes import access, diffs, operations
 from nodes.access import Role
 from nodes.errors import BadInput
 from nodes.operations import NodeFields
-from nodes.pages.forms import form
+from nodes.pages.forms import form, go
 from nodes.pages.views import stamp, user_of
 from nodes.patches import Json
 from threads.agents.pages import of_kind, with_defaults
@@ -22,7 +21,7 @@ def create(request: HttpRequest, kind: str) -> HttpResponse:
     user, fields = user_of(request), _fields(request.POST, kind)
     place = request.POST.get("place") or user.username
     operations.create(user, f"{place}/{kind}/{fields.name}", fields)
-    return _back_to_list()
+    return go("agents")
 
 
 @form
@@ -32,7 +31,7 @@ def save(request: HttpRequest, kind: str, path: str) -> HttpResponse:
         node = of_kind(access.find(access.locked_node_at, user, path, Role.EDITOR), kind)
         if stamp(node) == request.POST.get("version"):
             operations.patch(user, path, fields.model_dump())
-            return _back_to_list()
+            return go("agents")
     theirs = _lines(node.name, with_defaults(kind, node.content))
     problem = _(
         "Someone changed this while you were editing, so yours is not saved yet. "
@@ -66,7 +65,3 @@ def _lines(name: str, content: Json) -> str:
         if field != "instructions"
     ]
     return "\n".join([*settings, "", content["instructions"]])
-
-
-def _back_to_list() -> HttpResponse:
-    return HttpResponse(headers={"HX-Redirect": reverse("agents")})

@@ -9,9 +9,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from nodes.access import User
-from nodes.errors import Refusal
 from nodes.inputs import parse_object
 from nodes.live.sockets import data, swap
+from nodes.pages.forms import for_script
 from nodes.pages.views import user_of
 from nodes.patches import Json
 from threads import lists, operations, reading, shapes
@@ -58,20 +58,18 @@ def more(request: HttpRequest, shelf: str, at: str = "", last: str = "") -> Http
 
 @require_http_methods(["PATCH", "DELETE"])
 @login_required
+@for_script
 def change(request: HttpRequest, path: str) -> HttpResponse:
     """What a row's menu does. It answers as a `frame` would, for pages that have no socket."""
     user = user_of(request)
-    try:
-        if request.method == "DELETE":
-            thread = reading.find(user, path)
-            operations.delete_thread(user, path)
-            return JsonResponse({"gone": thread.pk})
-        if "done" in (fields := parse_object(request.body)):
-            thread = operations.mark_thread_done(user, path, Done.parse(fields).done)
-        else:
-            thread = operations.update_thread(user, path, ThreadUpdate.parse(fields))
-    except Refusal as refusal:
-        return JsonResponse({"detail": str(refusal)}, status=refusal.status)
+    if request.method == "DELETE":
+        thread = reading.find(user, path)
+        operations.delete_thread(user, path)
+        return JsonResponse({"gone": thread.pk})
+    if "done" in (fields := parse_object(request.body)):
+        thread = operations.mark_thread_done(user, path, Done.parse(fields).done)
+    else:
+        thread = operations.update_thread(user, path, ThreadUpdate.parse(fields))
     in_no_list = thread.parent_id or thread.unlisted
     return JsonResponse({} if in_no_list else {"row": _row(lists.row(thread))})
 

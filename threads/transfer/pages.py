@@ -4,7 +4,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from nodes.errors import Refusal
+from nodes.pages.forms import for_script
 from nodes.pages.views import user_of
 from threads.transfer import jobs, receiving, uploads
 from threads.transfer.incoming.reports import Report
@@ -32,16 +32,12 @@ def one_import(request: HttpRequest, import_id: int) -> HttpResponse:
 
 @require_POST
 @login_required
+@for_script
 def upload(request: HttpRequest, import_id: int | None = None) -> JsonResponse:
     user = user_of(request)
-    try:
-        job = (
-            receiving.append(user, import_id, request)
-            if import_id
-            else receiving.begin(user, request)
-        )
-    except Refusal as refusal:
-        return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
+    job = (
+        receiving.append(user, import_id, request) if import_id else receiving.begin(user, request)
+    )
     return JsonResponse(uploads.shape(job), status=202)
 
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 
@@ -21,6 +21,7 @@ from harnesses.providers.failures import Failure
 from harnesses.providers.offers import offers
 from harnesses.providers.pages.fields import AddressField, KeyField, problem
 from nodes import audit
+from nodes.pages.forms import go
 from nodes.pages.views import user_of
 
 
@@ -70,7 +71,7 @@ def provider_page(request: HttpRequest) -> HttpResponse:
     provider.checked_at, provider.fault = timezone.now(), ""
     provider.save()
     audit.record(user_of(request), "admin_changed", f"provider #{provider.pk}")
-    return HttpResponse(headers={"HX-Redirect": redirect("new-chat").url})
+    return go("new-chat")
 
 
 def _free_name(address: Address) -> str:
