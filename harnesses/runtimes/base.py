@@ -20,6 +20,7 @@ from django.utils.translation import gettext as _
 from harnesses.contract import Command, End, Event, Fault, Retract, Step, Task, Working
 from harnesses.progress import Progress
 from harnesses.providers import failures, tidying
+from harnesses.providers.model import PASSING, RETRY_SECONDS
 from harnesses.providers.quirks import Quirk
 from harnesses.runtimes import logins
 from harnesses.runtimes.home import Home
@@ -30,8 +31,7 @@ log = logging.getLogger(__name__)
 
 # A runtime that retried these itself would repeat text, or ask the model to go on from half of it.
 BROKEN = {Fault.CUT_STREAM, Fault.EMPTY_STREAM, Fault.STREAM_ERROR}
-RETRY_SECONDS = (0.5, 1.0)
-LONGEST_RETRY_SECONDS = 5  # A longer wait is the engine's, which holds no slot.
+LONGEST_RETRY_SECONDS = PASSING[Fault.RATE_LIMIT]  # A longer wait is the engine's.
 # A signal that stops the server often reaches its runtimes too. Those rounds are handed over.
 HAND_OVER_SECONDS = 1
 

@@ -9,7 +9,8 @@ from copilot import session_events as reports
 
 from harnesses.contract import End, Event, Fault, Reasoning, Step, Text, ToolCall, Usage, Working
 from harnesses.providers.failures import ending
-from harnesses.runtimes.base import RETRY_SECONDS, refused
+from harnesses.providers.model import RETRY_SECONDS
+from harnesses.runtimes.base import refused
 
 
 class Reader:
