@@ -13,11 +13,7 @@ from nodes.live import runtime
 from nodes.patches import Json
 from nodes.sql.dialects import consistent
 from threads import audience, reading, shapes, waiting
-from threads.inputs import (
-    DraftSubmission,
-    FirstMessage,
-    Message,
-)
+from threads.inputs import DraftSubmission, FirstMessage, Message
 from threads.models import Cell, Thread
 
 Sent = TypeVar("Sent", FirstMessage, Message, DraftSubmission)

@@ -11,9 +11,7 @@ from nodes.live.subscriptions import check_now
 from nodes.models import MeshNode
 from threads import reading
 from threads.engine import settling
-from threads.inputs import (
-    ThreadUpdate,
-)
+from threads.inputs import ThreadUpdate
 from threads.models import RUNNING, Status, Thread
 from threads.operations import steps
 

@@ -14,9 +14,7 @@ from nodes.live.changes import hint, user_group
 from threads import reading
 from threads.changes.edits import editing
 from threads.engine import settling, watchdog
-from threads.inputs import (
-    Resubmission,
-)
+from threads.inputs import Resubmission
 from threads.models import RUNNING, Status, StoredTerms, Thread
 from threads.operations import steps
 from threads.operations.messages import resubmit_message

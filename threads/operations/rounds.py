@@ -9,9 +9,7 @@ from threads import reading
 from threads.changes import undoing
 from threads.changes.edits import editing
 from threads.engine import approvals, settling
-from threads.inputs import (
-    Decision,
-)
+from threads.inputs import Decision
 from threads.models import Thread
 from threads.operations import steps
 
