@@ -50,7 +50,7 @@ async def judge(case: Case, stages: list[Stage]) -> bool:
         if report.outgrows(case, *costs):  # Noise seldom comes twice.
             costs = [await measure(case, stage) for stage in stages]
     except Exception as error:
-        print(f"{case.name:52}  WRONG: {error!r:.300}", flush=True)
+        print(f"{case.name:52}  WRONG: {type(error).__name__} {error!s:.300}", flush=True)
         return False
     print(report.row(case, *costs), flush=True)
     return not report.outgrows(case, *costs)

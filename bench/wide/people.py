@@ -1,5 +1,6 @@
 """A user at each of the site's interfaces. Nothing is compressed, so what is read was sent."""
 
+import asyncio
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
@@ -74,7 +75,13 @@ class Person:
     @asynccontextmanager
     async def socket(self, address: str) -> AsyncIterator["Tab"]:
         async with self._http.ws_connect(address, headers=self._browser, max_msg_size=0) as socket:
-            yield Tab(socket, self._count)
+            tab = Tab(socket, self._count)
+            reading = asyncio.create_task(tab.read())
+            try:
+                yield tab
+            finally:
+                reading.cancel()
+                await asyncio.wait([reading])
 
     @asynccontextmanager
     async def watching(self, path: str) -> AsyncIterator["Tab"]:
@@ -87,6 +94,13 @@ class Person:
 class Tab:
     def __init__(self, socket: aiohttp.ClientWebSocketResponse, count: Callable[[int], None]):
         self._socket, self._count = socket, count
+        self._frames: asyncio.Queue[str | None] = asyncio.Queue()
+
+    async def read(self) -> None:
+        """All the time, as a browser does: only a socket that is read answers the site's pings."""
+        async for message in self._socket:
+            self._frames.put_nowait(str(message.data))
+        self._frames.put_nowait(None)
 
     async def command(self, action: str, **fields: object) -> None:
         await self._socket.send_json({"action": action, **fields})
@@ -95,7 +109,9 @@ class Tab:
         """All frames up to the one by which each of `wanted` has come, in that order."""
         frames, left = [], [*wanted]
         while left:
-            frames.append(frame := await self._socket.receive_str())
+            frame = await self._frames.get()
+            assert frame is not None, "The site closed the socket"
+            frames.append(frame)
             self._count(len(frame.encode()))
             assert not frame.startswith('{"ref":null,"code"'), frame
             while left and left[0] in frame:
