@@ -31,7 +31,7 @@ class Provider:
 
     def prompt(self, text: str = "", *, steps: Sequence[Step] = (), rate: int = 2000) -> str:
         """One that is answered with the calls of `steps`, and then with `text` and `END`."""
-        self._scripts.append(Script(steps, text + END, rate))
+        self._scripts.append(Script(steps, text, rate))
         return f"script={len(self._scripts) - 1}"
 
     async def complete(self, request: web.Request) -> web.StreamResponse:
@@ -51,5 +51,5 @@ class Provider:
         for sent, start in enumerate(range(0, len(script.text), PIECE)):
             await asyncio.sleep(began + sent / script.rate - time.monotonic())
             await provider.send(response, content=script.text[start : start + PIECE])
-        await provider.send(response, "stop")
+        await provider.send(response, "stop", content=END)  # Whole, so that one frame has it.
         return response

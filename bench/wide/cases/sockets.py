@@ -30,10 +30,10 @@ async def streamed(write: Callable[[Stage, int], str], mark: str, stage: Stage, 
 
 
 case("socket: an answer of prose", sizes.WORDS, TENFOLD)(
-    partial(streamed, answers.prose, "<strong")
+    partial(streamed, answers.prose, "strong>")
 )
-case("socket: a code block", LINES, TENFOLD)(partial(streamed, answers.code, "<pre"))
-case("socket: a table", sizes.ROWS, TENFOLD)(partial(streamed, answers.table, "<table"))
+case("socket: a code block", LINES, TENFOLD)(partial(streamed, answers.code, "<code"))
+case("socket: a table", sizes.ROWS, TENFOLD)(partial(streamed, answers.table, "<td"))
 
 
 async def called(make: Callable[[Stage, int], Step], apart: bool, stage: Stage, n: int) -> None:
