@@ -1,8 +1,8 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from harnesses.providers import keys
 from harnesses.providers.offers import choices, own_keys
+from harnesses.providers.pages import keys
 from nodes.api.base import Endpoint
 from nodes.api.docs import Shape, doc
 from nodes.inputs import Input, storable

@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from harnesses.providers import keys
 from harnesses.providers.offers import own_keys
+from harnesses.providers.pages import keys
 from nodes.access import User
 from nodes.errors import Refusal
 from nodes.pages.views import user_of
