@@ -1,12 +1,15 @@
 """Server-sent events."""
 
+import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from typing import cast
 
 from django.http import StreamingHttpResponse
 
 from nodes.api.later import release_thread
+from nodes.live import runtime
 from nodes.live.subscriptions import News, Snapshot
 from nodes.patches import Json
 
@@ -16,9 +19,11 @@ KEEP_ALIVE = ":\n\n"  # Keeps proxies from closing a quiet stream.
 def event_stream(events: AsyncGenerator[str, None]) -> StreamingHttpResponse:
     async def body() -> AsyncIterator[str]:
         release_thread()
-        async with aclosing(events):
-            async for event in events:
-                yield event
+        # Django drops a body whose client left while it was being sent, and does not close it.
+        sending = cast(asyncio.Task[object], asyncio.current_task())
+        sending.add_done_callback(lambda _task: runtime.spawn(events.aclose()))
+        async for event in events:
+            yield event
 
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(body(), content_type="text/event-stream", headers=headers)

@@ -61,3 +61,18 @@ def test_a_tab_that_leaves_a_chat_at_once_leaves_no_subscription(own_site):
                 pass
 
         until(lambda: all(b"worker" in name for name in set(server.pubsub_channels()) - before))
+
+
+@pytest.mark.only("cluster")
+def test_a_stream_that_is_left_while_it_is_stalled_leaves_no_subscription(site, api):
+    path = api.write(f"{api.name}/Long", "word " * 100_000)
+    head = f"Host: localhost\r\nAuthorization: {api.headers['Authorization']}"
+    with redis.Redis.from_url(site.redis.url) as server:
+        before = set(server.pubsub_channels("*node.*"))
+        with slow_line() as line:
+            line.connect((HOST, api.base_url.port))
+            line.sendall(f"GET /api/v1/nodes/{path}/-/events HTTP/1.1\r\n{head}\r\n\r\n".encode())
+            next(text for text in line.makefile("rb") if b"event: snapshot" in text)
+            [channel] = set(server.pubsub_channels("*node.*")) - before
+
+        until(lambda: channel not in server.pubsub_channels())
