@@ -1,6 +1,7 @@
 from functools import partialmethod
 
 import django
+from autobahn.websocket import protocol as autobahn_protocol
 from channels.routing import ProtocolTypeRouter, URLRouter
 from daphne.access import AccessLogGenerator
 from daphne.http_protocol import WebRequest
@@ -15,6 +16,8 @@ from meshsite.prefix import with_prefix
 WebRequest.__init__ = partialmethod(WebRequest.__init__, parsePOSTFormSubmission=False)
 # Its lines hold paths, and a path holds a thread's first words. The monitor logs routes instead.
 AccessLogGenerator.__call__ = lambda *request: None
+# Autobahn would colour a debug line for each frame, though nothing prints it.
+vars(autobahn_protocol).update(hltype=type, hlval=type)
 
 share_one_heap()
 django.setup(set_prefix=False)

@@ -52,7 +52,7 @@ class PageSocket(AsyncWebsocketConsumer):
             user = await runtime.read(self._visitor.user)
         except runtime.OUTAGE:
             return await self.close()
-        allowances.identify(user and user.pk)
+        allowances.identify(user.pk if user else None)
         await self.accept()
         if user is None:
             return await self._sign_out()

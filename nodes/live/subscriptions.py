@@ -5,9 +5,10 @@ import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from itertools import compress
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from django.contrib.auth import get_user_model
+from django.db.models import QuerySet
 
 from nodes import access
 from nodes.access import User
@@ -15,6 +16,7 @@ from nodes.live import runtime
 from nodes.live.changes import Change, hint, layer, node_group
 from nodes.models import MeshNode
 from nodes.patches import Json
+from nodes.sql.prepared import padded, prepared
 
 log = logging.getLogger(__name__)
 
@@ -163,17 +165,23 @@ class _Checker:
 
 
 def _readable_versions(watches: set[Watch]) -> dict[Watch, int]:
-    users = (
-        get_user_model()
-        .objects.only("username", "is_active")
-        .in_bulk({watch.user for watch in watches})
-    )
-    tokens = {None, *get_user_model().valid_tokens({w.token for w in watches if w.token})}
-    rows = MeshNode.objects.only("path", "version", "owner", "owner_only")
-    nodes = rows.in_bulk({watch.node for watch in watches})
+    users = {user.pk: user for user in _users(*padded({watch.user for watch in watches}))}
+    nodes = {node.pk: node for node in _nodes(*padded({watch.node for watch in watches}))}
+    given = {watch.token for watch in watches if watch.token}
+    tokens = {None, *(get_user_model().valid_tokens(given) if given else ())}
     present = [w for w in watches if w.user in users and w.node in nodes and w.token in tokens]
     allowed = access.may_each_read([(users[w.user], nodes[w.node]) for w in present])
     return {watch: nodes[watch.node].version for watch in compress(present, allowed)}
+
+
+@prepared
+def _users(*ids: int) -> QuerySet[Any]:
+    return get_user_model().objects.filter(pk__in=ids).only("username", "is_active")
+
+
+@prepared
+def _nodes(*ids: int) -> QuerySet[MeshNode]:
+    return MeshNode.objects.filter(pk__in=ids).only("path", "version", "owner", "owner_only")
 
 
 _checker = _Checker()

@@ -5,9 +5,9 @@ way. Only that way and the workers' polling use these. They run on the primary, 
 signals.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, IntegerField, JSONField, Model, QuerySet
@@ -43,7 +43,7 @@ class prepared(Generic[P, Row]):
 
     def __call__(self, *args: P.args, **shape: P.kwargs) -> list[Row]:
         model, sql, parameters, names, compiler, converters = _select(
-            self._build, len(args), **shape
+            self._build, len(args), **cast("dict[str, Any]", shape)
         )
         with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
             cursor.execute(sql, _filled(parameters, args))
@@ -66,6 +66,11 @@ class prepared(Generic[P, Row]):
                 return int(cursor.rowcount)
 
         return run
+
+
+def padded(ids: Collection[int]) -> list[int]:
+    """Arguments for an `__in` filter. They count a power of two, so few statements are built."""
+    return [*ids, *[0] * (2 ** (len(ids) - 1).bit_length() - len(ids))]
 
 
 def insert(row: Model) -> None:
@@ -116,7 +121,7 @@ def _values(row: Model, fields: _Fields, connection: Any) -> list[Any]:
 
 
 @cache
-def _select(build: Callable[..., QuerySet[Any]], count: int, **shape: Hashable) -> tuple[Any, ...]:
+def _select(build: Callable[..., QuerySet[Any]], count: int, **shape: object) -> tuple[Any, ...]:
     rows = build(*map(_Argument, range(count)), **shape)
     compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
     sql, parameters = compiler.as_sql()
