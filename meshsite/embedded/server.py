@@ -41,6 +41,7 @@ def serve(host: str, port: int, on_ready: Callable[[int], None]) -> bool:
             threading.Thread(target=worker.start, name="celery", daemon=True).start()
             threading.Thread(target=beat.start, name="beat", daemon=True).start()
             gc.freeze()  # What start-up made lives on, so collections need not look at it again.
+            gc.set_threshold(10_000)  # What a round allocates is mostly gone by then.
             on_ready(server.listening_addresses[0][1])
 
     async def stop() -> None:

@@ -3,9 +3,10 @@
 import asyncio
 import contextvars
 import select
+import sys
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -35,6 +36,8 @@ def leave_pool() -> None:
 # Writers have threads of their own, so that a long read never holds up a token.
 _writers = ThreadPoolExecutor(settings.MESH_WRITER_THREADS, "write", leave_pool)
 _readers = ThreadPoolExecutor(3, "read", leave_pool)
+_jobs: set[Future[Any]] = set()
+_IS_SQLITE = settings.DATABASES["default"]["ENGINE"].endswith("sqlite3")
 
 
 def adopt(running: asyncio.AbstractEventLoop) -> None:
@@ -76,12 +79,23 @@ async def read(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 async def glance(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """A few small reads on a message's way. A lone writer does them between its writes: beside
     it, each of SQLite's steps would hand the interpreter from one thread to the other."""
-    threads = _writers if settings.MESH_WRITER_THREADS == 1 else _readers
+    threads = _writers if _IS_SQLITE else _readers
     return await _on(threads, partial(work, *args, **kwargs))
 
 
 async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(threads, reconnecting, work)
+    """SQLite's work is this process's own, so the loop stands still for it if it is brief.
+
+    Running beside it, the loop would take and lose the interpreter at each of SQLite's steps, which
+    costs a fifth more. It waits no longer than a busy thread could hold it up anyway.
+    """
+    is_alone = not _jobs
+    _jobs.add(job := threads.submit(reconnecting, work))
+    job.add_done_callback(_jobs.discard)
+    if _IS_SQLITE and is_alone and wait([job], sys.getswitchinterval()).done:
+        await asyncio.sleep(0)
+        return job.result()
+    return await asyncio.wrap_future(job)
 
 
 def reconnecting(work: Callable[[], T]) -> T:

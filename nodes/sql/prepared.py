@@ -18,6 +18,7 @@ P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
 
 _PLAIN = {str, int, bool}  # Drivers take these as they are.
+_EMPTY: tuple[object, ...] = ({}, [])  # What most JSON columns hold.
 
 
 class _Argument(Expression):
@@ -111,13 +112,20 @@ def _loaded(model: type[Row], names: list[str], values: Iterable[object]) -> Row
 
 
 def _values(row: Model, fields: _Fields, connection: Any) -> list[Any]:
-    values = [getattr(row, field.attname) for field in fields]
-    return [
-        value
-        if value is None or (type(value) in _PLAIN and not isinstance(field, JSONField))
-        else field.get_db_prep_save(value, connection)
-        for field, value in zip(fields, values, strict=True)
-    ]
+    values = []
+    for field in fields:
+        value, is_json = getattr(row, field.attname), isinstance(field, JSONField)
+        if is_json and value in _EMPTY:
+            value = _empty(type(value))
+        elif value is not None and (is_json or type(value) not in _PLAIN):
+            value = field.get_db_prep_save(value, connection)
+        values.append(value)
+    return values
+
+
+@cache
+def _empty(kind: type) -> Any:
+    return JSONField().get_db_prep_save(kind(), connections[DEFAULT_DB_ALIAS])
 
 
 @cache
@@ -127,7 +135,17 @@ def _select(build: Callable[..., QuerySet[Any]], count: int, **shape: object) ->
     sql, parameters = compiler.as_sql()
     columns = [column for column, *_ in compiler.select]
     names = [column.target.attname for column in columns]
-    return rows.model, sql, parameters, names, compiler, compiler.get_converters(columns)
+    converters = compiler.get_converters(columns)
+    for place, column in enumerate(columns):
+        if isinstance(column.target, JSONField):
+            converters[place] = [_from_json], column
+    return rows.model, sql, parameters, names, compiler, converters
+
+
+def _from_json(text: str | None, column: Any, connection: Any) -> Any:
+    if text in ("{}", "[]"):
+        return {} if text == "{}" else []
+    return column.target.from_db_value(text, column, connection)
 
 
 @cache

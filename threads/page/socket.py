@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from nodes import access, allowances
@@ -18,8 +19,8 @@ from threads.models import Thread
 from threads.page import commands, crowds, excerpts, rendering, sidebar
 from threads.page.frames import ThreadFrames
 
-# A crowd's commands enter the writers' line a few at a time, so claims and ticks get their turns.
-_commands = asyncio.Semaphore(4)
+# A crowd's commands enter the writers' line one by one, so rounds under way go first.
+_commands = asyncio.Semaphore(settings.MESH_WRITER_THREADS)
 
 
 class ChatSocket(PageSocket):
