@@ -79,7 +79,7 @@ class Thread(MeshNode):
     unlisted = models.BooleanField(default=False, db_default=False)
     pinned = models.BooleanField(default=False)
     unread = models.BooleanField(default=False)  # The owner has yet to see how a round went.
-    status = models.CharField(max_length=20, choices=Status, db_index=True)
+    status = models.CharField(max_length=20, choices=Status)
     requested_status = models.CharField(max_length=20, choices=Status, blank=True)
     summary = models.TextField(blank=True)
     composer = models.JSONField(default=dict)
@@ -115,6 +115,8 @@ class Thread(MeshNode):
 
     class Meta:
         indexes = [
+            # So that a worker's sweep reads only its own and the unclaimed rounds.
+            models.Index(fields=["status", "worker"], name="thread_by_worker"),
             models.Index(
                 fields=["retry_at"], name="thread_retry", condition=models.Q(retry_at__isnull=False)
             ),

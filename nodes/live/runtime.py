@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # What Django raises when the database, rather than the query, is at fault.
 OUTAGE = (OperationalError, InterfaceError)
+SHORT_LINE = 8  # Jobs. More are a sign that the database is held up.
 
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
@@ -89,10 +90,10 @@ async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     Running beside it, the loop would take and lose the interpreter at each of SQLite's steps, which
     costs a fifth more. It waits no longer than a busy thread could hold it up anyway.
     """
-    is_alone = not _jobs
+    is_soon = len(_jobs) < SHORT_LINE
     _jobs.add(job := threads.submit(reconnecting, work))
     job.add_done_callback(_jobs.discard)
-    if _IS_SQLITE and is_alone and wait([job], sys.getswitchinterval()).done:
+    if _IS_SQLITE and is_soon and wait([job], sys.getswitchinterval()).done:
         await asyncio.sleep(0)
         return job.result()
     return await asyncio.wrap_future(job)
