@@ -19,7 +19,7 @@ from meshsite.models import User
 from nodes.models import Grant, MeshNode, Role
 from nodes.patches import Json
 from nodes.search import index
-from threads.engine.witnesses import witness
+from threads.changes.witnesses import witness
 from threads.models import Cell, Thread
 
 SAMPLED_USERS = 20

@@ -6,7 +6,7 @@ from celery import bootsteps, shared_task
 from celery.apps import worker as command
 
 from threads import operations
-from threads.engine import wakeups
+from threads.changes import wakeups
 from threads.engine.worker import RoundWorker
 from threads.transfer import jobs
 

@@ -15,8 +15,8 @@ from nodes.patches import Json
 from nodes.search import index
 from nodes.sql.prepared import insert, prepared, update
 from threads import lists, reading, shapes
-from threads.engine import wakeups
-from threads.engine.witnesses import witness
+from threads.changes import wakeups
+from threads.changes.witnesses import witness
 from threads.models import RUNNING, Cell, CellStatus, Status, Thread, Waiting
 
 

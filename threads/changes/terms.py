@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from harnesses.contract import Fault, Task, Tool, ToolResult, Turn
 from nodes.patches import Json
-from threads.engine.witnesses import turns
+from threads.changes.witnesses import turns
 from threads.models import Cell, StoredTerms, Thread
 
 HANDED_BACK = "handed_back"  # The `fault` of an answer that ended in calls of the program's tools.

@@ -32,20 +32,19 @@ from nodes.errors import Refusal
 from nodes.inputs import storable
 from nodes.live import runtime
 from nodes.live.changes import Field
-from nodes.patches import Json
 from threads.changes.edits import Fenced
+from threads.changes.witnesses import turns
 from threads.engine import history, journal, leases, recaps, settling
+from threads.engine.byline import Byline
 from threads.engine.calls import Caller
 from threads.engine.outcome import Ending, Verdict
 from threads.engine.reporting import current_round
 from threads.engine.ticks import Ticker
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Claim
-from threads.engine.witnesses import turns
 from threads.tools import kits
 from threads.usage import budgets
 from threads.usage.meter import Meter
-from threads.usage.models import TOKENS
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -64,7 +63,7 @@ class Round:
         self.model: str | None = None  # What it asks for.
         self.is_settled = False
         self._ticker, self._meter = ticker, Meter(registry.resolve(cell.harness))
-        self._usage: Json = {name: getattr(cell, name) for name in TOKENS}
+        self._byline = Byline(cell)
         self._steps = cell.steps
         self._begun: set[Field] = set()
         self._alive_at = time.monotonic()
@@ -200,7 +199,7 @@ class Round:
                     case Usage() | Working():
                         await self._note(event)
                     case Notice():
-                        self._tell(event)
+                        self._byline.tell(event)
                     case Retract():
                         retracted = True
                     case Step() if self._steps >= settings.MESH_MAX_STEPS:
@@ -220,22 +219,10 @@ class Round:
         self._ticker.schedule(self, at_once=field not in self._begun)
         self._begun.add(field)
 
-    def _count(self, usage: Usage) -> None:
-        self._usage["model"] = storable(usage.model)[:255]
-        for name in TOKENS:
-            if (tokens := getattr(usage, name)) is not None:
-                self._usage[name] = min(max(int((self._usage[name] or 0) + tokens), 0), 2**62)
-
-    def _tell(self, notice: Notice) -> None:
-        with translation.override(self.claim.cell.language):
-            sentence = storable(str(notice.sentence))
-        if sentence not in (said := self._usage.get("notice", self.claim.cell.notice)):
-            self._usage["notice"] = f"{said} {sentence}".strip()
-
     async def _note(self, event: Event) -> None:
         """For an event that shows nothing."""
         if isinstance(event, Usage):
-            self._count(event)
+            self._byline.count(event)
         elif time.monotonic() > self._alive_at + ALIVE_SECONDS:
             self._alive_at = time.monotonic()
             with suppress(*runtime.OUTAGE):
@@ -254,7 +241,7 @@ class Round:
 
     async def _store(self, write: Callable[..., T], *what: object) -> T:
         """Under the lease, with the cell's usage and the ledger's in the same transaction."""
-        work = partial(write, *self.lease, *what, self._usage)
+        work = partial(write, *self.lease, *what, self._byline.fields)
         return await runtime.write(self._meter.book_with, work)
 
     def _over_budget(self) -> End | None:

@@ -18,8 +18,8 @@ from harnesses.contract import Turn
 from nodes.live import runtime
 from threads import reading
 from threads.changes.edits import under_lease
+from threads.changes.witnesses import Said, digest, turns, witness
 from threads.engine.watcher import Claim
-from threads.engine.witnesses import Said, digest, turns, witness
 from threads.models import Call, Cell, CellStatus
 
 log = logging.getLogger(__name__)

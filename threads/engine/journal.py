@@ -13,7 +13,7 @@ from nodes.patches import Json
 from nodes.sql.prepared import insert, prepared, update
 from threads import reading, shapes
 from threads.changes.edits import Edit, under_lease
-from threads.engine.witnesses import NO_RESULT
+from threads.changes.witnesses import NO_RESULT
 from threads.models import FINISHED, Call, CallStatus, Cell, LongResult, Thread, Waiting
 
 PAGE = 20_000  # Characters of a result that the model gets at once.

@@ -13,9 +13,9 @@ from nodes.inputs import storable
 from nodes.patches import Json
 from threads import reading
 from threads.changes.edits import under_lease
+from threads.changes.witnesses import turns
 from threads.engine import journal
 from threads.engine.history import History, Recap
-from threads.engine.witnesses import turns
 from threads.usage.meter import Meter
 
 SMALLEST_PART = 500  # Characters. A model that cannot take this much cannot be helped.

@@ -12,9 +12,9 @@ from nodes.live.changes import Append
 from nodes.patches import Json
 from nodes.sql.subtrees import within
 from threads import reading
-from threads.changes import notifying
+from threads.changes import notifying, wakeups
 from threads.changes.edits import Edit, editing, refuse_locked, under_lease
-from threads.engine import outcome, reporting, wakeups
+from threads.engine import outcome, reporting
 from threads.engine.outcome import Ending
 from threads.models import FINISHED, RUNNING, CallStatus, Cell, CellStatus, Status, Thread
 from threads.summaries import summary_of

@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 from harnesses.contract import Fault
 from nodes.sql.prepared import prepared
 from threads import reading
+from threads.changes import wakeups
 from threads.changes.edits import Fenced, under_lease
-from threads.engine import leases, settling, wakeups
+from threads.engine import leases, settling
 from threads.engine.outcome import Ending
 from threads.models import Chunk, Status, Thread
 from threads.usage import budgets

@@ -22,10 +22,10 @@ from threads import reading
 from threads.agents import shipped
 from threads.changes import terms
 from threads.changes.edits import Edit, editing, refuse_locked
+from threads.changes.witnesses import turns
 from threads.engine import approvals, journal, settling
 from threads.engine.fairness import Shares
 from threads.engine.outcome import Ending
-from threads.engine.witnesses import turns
 from threads.inputs import PICKS
 from threads.models import Cell, CellStatus, Status, Thread
 

@@ -16,7 +16,8 @@ from harnesses import registry
 from nodes.live import runtime
 from nodes.live.subscriptions import listen
 from nodes.patches import Json
-from threads.engine import delegation, fairness, leases, titles, wakeups, watcher
+from threads.changes import wakeups
+from threads.engine import delegation, fairness, leases, titles, watcher
 from threads.engine.executor import Round
 from threads.engine.ticks import Ticker
 from threads.engine.watcher import Lease

@@ -12,8 +12,9 @@ from nodes.errors import Conflict
 from nodes.live.changes import hint, user_group
 from nodes.sql.subtrees import within
 from threads import reading
+from threads.changes import wakeups
 from threads.changes.edits import Edit, editing
-from threads.engine import settling, wakeups, watcher
+from threads.engine import settling, watcher
 from threads.models import Status, Thread
 from threads.summaries import summary_of
 

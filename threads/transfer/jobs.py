@@ -18,7 +18,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from nodes.sql.prepared import prepared
-from threads.engine import wakeups
+from threads.changes import wakeups
 from threads.transfer.models import UNDER_WAY, Import, ImportStatus, Piece
 
 MAX_RUNNING = 2  # On the whole site, and one for each user.

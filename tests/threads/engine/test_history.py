@@ -12,8 +12,8 @@ from nodes import operations as nodes
 from tests.providers.scripted import call, stream, words
 from tests.threads.engine.inside import answer, messages, start, state, submit
 from threads import operations
+from threads.changes.witnesses import witness
 from threads.engine import history
-from threads.engine.witnesses import witness
 from threads.engine.worker import RoundWorker
 from threads.models import Cell
 

@@ -27,11 +27,11 @@ from nodes.live.changes import Append
 from tests.threads.engine import inside
 from threads import operations, reading
 from threads.changes.edits import Fenced, under_lease
+from threads.changes.witnesses import witness
 from threads.engine import journal, leases, settling, ticks, watchdog
 from threads.engine.outcome import Ending
 from threads.engine.unsaved import Unsaved
 from threads.engine.watcher import Claim
-from threads.engine.witnesses import witness
 from threads.inputs import DraftSubmission, FailedSubmission, Resubmission
 from threads.models import Chunk, Thread
 

@@ -9,7 +9,7 @@ from nodes.files import downloads
 from nodes.models import MeshNode
 from tests.threads.transfer.exports import THEN, chatgpt, line, node, packed, picture
 from threads import reading
-from threads.engine.witnesses import witness
+from threads.changes.witnesses import witness
 from threads.models import Cell, Thread
 from threads.transfer import trees
 from threads.transfer.conversations import Conversation, Message

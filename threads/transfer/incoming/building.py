@@ -15,8 +15,8 @@ from nodes.access import User
 from nodes.models import MeshNode
 from nodes.patches import Json
 from threads.changes import placing, queueing
+from threads.changes.witnesses import witness
 from threads.engine import journal
-from threads.engine.witnesses import witness
 from threads.inputs import MAX_ID
 from threads.models import (
     Branch,
