@@ -1,5 +1,6 @@
 """Files that are made from others still agree with them."""
 
+import re
 import tomllib
 
 import polib
@@ -47,3 +48,25 @@ def test_the_german_catalogue_is_whole_and_compiled():
 
     assert source.percent_translated() == 100
     assert translations(compiled) == translations(source)
+
+
+def test_the_manuals_links_lead_somewhere_and_the_readme_lists_every_page():
+    pages = [*(ROOT / "docs").glob("*.md")]
+
+    def links(page):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            yield (page.parent / (target or page.name)).resolve(), anchor
+
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+        return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+    dead = [
+        (page.name, target.name, anchor)
+        for page in (*ROOT.glob("*.md"), *pages)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+
+    assert dead == []
+    assert set(pages) <= {target for target, _ in links(ROOT / "README.md")}
