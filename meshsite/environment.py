@@ -4,9 +4,12 @@ import difflib
 import ipaddress
 import os
 import re
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from email.utils import parseaddr
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,6 +48,17 @@ def needed(name: str, by: str) -> str:
     if not text(name):
         raise ImproperlyConfigured(f"{by} needs {name} as well.")
     return text(name)
+
+
+def extra(name: str, *modules: str, by: str) -> None:
+    """Some settings need packages that a plain install leaves out."""
+    if not all(map(find_spec, modules)):
+        wanted = f"meshthreads[{name}]"
+        raise ImproperlyConfigured(
+            f"{by} needs the extra “{name}”. "
+            f"Run {shlex.join([sys.executable, '-m', 'pip', 'install', wanted])}, or with uv, "
+            f"uv tool install '{wanted} @ SOURCE' with any other extras that you use."
+        )
 
 
 def positive(name: str, default: float) -> float:

@@ -51,6 +51,7 @@ CHANNEL_LAYERS: dict[str, dict[str, Any]]
 if CLUSTER:
     for required in ("DATABASE_URL", "REDIS_URL", "MESH_SECRET_KEY"):
         needed(required, by="Cluster mode")
+    environment.extra("cluster", "channels_redis", "psycopg", "psycopg_pool", by="Cluster mode")
     SECRET_KEY = text("MESH_SECRET_KEY")
     DATABASES = {"default": postgresql("DATABASE_URL")}
     if text("DATABASE_REPLICA_URL"):
@@ -281,6 +282,7 @@ client = {
 }
 if MESH_OIDC_ISSUER:
     needed("MESH_OIDC_CLIENT_ID", by="Single sign-on")
+    environment.extra("sso", "allauth", by="Single sign-on")
     INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
     INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
     MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]

@@ -59,7 +59,7 @@ def repository(tmp_path_factory):
 def sources(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     run(UV, "build", "--out-dir", folder, repository)  # By way of the source archive.
-    return {"wheel": next(folder.glob("*.whl")), "git": f"git+{repository.as_uri()}"}
+    return {"wheel": next(folder.glob("*.whl")).as_uri(), "git": f"git+{repository.as_uri()}"}
 
 
 @pytest.fixture
@@ -71,16 +71,16 @@ def install(sources, tmp_path):
     tools = {"UV_TOOL_DIR": str(tmp_path), "UV_TOOL_BIN_DIR": str(programs)}
     options = {"cwd": tmp_path, "env": os.environ | tools | {"PATH": str(programs)}}
 
-    def install(installer, source, version):
-        folder, wanted = (
-            tmp_path / "meshthreads",
-            ["-c", ROOT / "requirements.txt", sources[source]],
-        )
+    def install(installer, source, version, extras=""):
+        folder, empty = tmp_path / "meshthreads", 0
+        wanted = ["-c", ROOT / "requirements.txt", f"meshthreads{extras} @ {sources[source]}"]
         if installer == "uv":
             run(UV, "tool", "install", "--python", PYTHONS[version], *wanted, **options)
         else:
             run(PYTHONS[version], "-m", "venv", folder, **options)
-            run(folder / "bin/pip", "install", "--no-compile", *wanted, **options)
+            empty = megabytes(folder)  # pip itself.
+            run(folder / "bin/pip", "install", *wanted, **options)
+        assert megabytes(folder) - empty < MAX_MEGABYTES
         return folder
 
     return install
@@ -155,7 +155,6 @@ def first_link(up):
 )
 def test_an_installed_package(install, start, open_tab, provider, installer, source, version):
     folder = install(installer, source, version)
-    assert megabytes(folder) < MAX_MEGABYTES
 
     up = start(folder / "bin/meshthreads", "up", "--port", str(free_port()))
     do_the_main_job(first_link(up), open_tab, provider)
@@ -167,6 +166,17 @@ def test_an_installed_package(install, start, open_tab, provider, installer, sou
     assert not any((packages / name).exists() for name in ("templates", "static", "tests", "bench"))
     env = clean_environment(up.log.parent) | {"MESH_PUBLIC_URL": "https://chat.example.org"}
     run(folder / "bin/meshthreads", "check", "--deploy", "--fail-level", "WARNING", env=env)
+
+
+def test_the_command_that_a_missing_extra_names_adds_it(install, tmp_path):
+    check = [install("pip", "wheel", "3.13") / "bin/meshthreads", "check"]
+    env = {"MESH_OIDC_ISSUER": f"https://{HOST}", "MESH_OIDC_CLIENT_ID": "mesh"}
+    options = {"cwd": tmp_path, "env": clean_environment(tmp_path) | env}
+    refused = subprocess.run(check, capture_output=True, text=True, **options)
+
+    run(*shlex.split(re.search("Run (.*?), or", refused.stderr)[1]), cwd=tmp_path)
+
+    assert "no issues" in run(*check, **options)
 
 
 def test_a_fresh_clone(repository, start, open_tab, provider, tmp_path):
@@ -182,7 +192,7 @@ def test_a_fresh_clone(repository, start, open_tab, provider, tmp_path):
 
 @pytest.mark.needs("postgres", "redis")
 def test_the_commands_of_the_compose_file(install, start, open_tab, provider, tmp_path):
-    programs, port = install("uv", "wheel", "3.13") / "bin", str(free_port())
+    programs, port = install("uv", "wheel", "3.13", "[cluster]") / "bin", str(free_port())
     start.stack.callback((postgres := Postgres()).close)
     start.stack.callback((redis := Redis()).close)
     env = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url}

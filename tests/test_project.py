@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from bench.rig.site import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+EXTRAS = PROJECT["project"]["optional-dependencies"]
 
 
 def pins(file):
@@ -22,6 +23,7 @@ def pins(file):
     ("file", "wanted"),
     [
         ("requirements.txt", PROJECT["project"]["dependencies"]),
+        ("requirements.txt", EXTRAS["cluster"] + EXTRAS["sso"]),
         ("requirements-dev.txt", PROJECT["dependency-groups"]["dev"]),
     ],
 )

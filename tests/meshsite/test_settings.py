@@ -106,6 +106,19 @@ def test_what_is_missing_or_misspelt_is_named(load, env, said):
     assert said in refusal(load, env)
 
 
+@pytest.mark.parametrize(
+    ("env", "module", "extra"),
+    [
+        (CLUSTER, "psycopg", "cluster"),
+        ({"MESH_OIDC_ISSUER": "https://a.org", "MESH_OIDC_CLIENT_ID": "a"}, "allauth", "sso"),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_command(load, monkeypatch, env, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+
+    assert f"-m pip install 'meshthreads[{extra}]'" in refusal(load, env)
+
+
 def test_what_kubernetes_sets_for_a_service_called_mesh_is_no_mistake(load):
     names = ["SERVICE_HOST", "SERVICE_PORT", "PORT", "PORT_80_TCP", "PORT_80_TCP_ADDR"]
 

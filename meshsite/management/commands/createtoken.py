@@ -41,5 +41,5 @@ class Command(BaseCommand):
             raise CommandError(" ".join(error.messages)) from None
         user.save()
         audit.record(None, "account_created", user_id=user.pk)
-        self.stdout.write(f"Created {name}. To sign in: manage.py changepassword {name}")
+        self.stdout.write(f"Created {name}. To sign in, set a password with `changepassword`.")
         return user
