@@ -6,6 +6,7 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
+from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -31,14 +32,14 @@ class Connection:
 
     @classmethod
     async def open(cls, address: Address) -> Self:
-        scheme, proxies = address.url.partition(":")[0], getproxies()
         session = aiohttp.ClientSession(
             # The engine caps the rounds. Servers commonly drop an idle connection after 5 s.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=await tls.context()),
             # No read timeout: the engine's watchdog decides when a silent round has stalled.
             timeout=aiohttp.ClientTimeout(sock_connect=10),
             cookie_jar=aiohttp.DummyCookieJar(),  # All users share the session.
-            proxy=None if proxy_bypass(address.host) else proxies.get(scheme, proxies.get("all")),
+            read_bufsize=2**22,  # More than comes in a beat, or aiohttp would pause: see `pacing`.
+            proxy=_proxy_for(address),
         )
         return cls(address, Endpoint(address), session)
 
@@ -86,3 +87,12 @@ class Connection:
             "The provider at %s is unreachable: %s", self.address.host, type(error).__name__
         )
         return Failure(End(Fault.UNREACHABLE))
+
+
+def _proxy_for(address: Address) -> str | None:
+    """As curl reads the variables: a proxy needs no scheme, and an IPv6 host no brackets."""
+    url, proxies = urlsplit(address.base_url), getproxies()
+    proxy = proxies.get(url.scheme, proxies.get("all"))
+    if not proxy or proxy_bypass(url.netloc) or proxy_bypass(url.hostname or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -17,16 +17,18 @@ class Pace:
         self._since: float | None = None
 
     async def rest(self) -> None:
-        """After text: leave what follows in the socket until the next beat."""
+        """After text: leave what follows unread until the next beat."""
         now = time.monotonic()
         self._since = self._since or now
         connection = self._response.connection  # It is given back once all has arrived.
         socket = connection.transport if connection else None
         if now - self._since < EAGER_SECONDS or not (socket and socket.is_reading()):
             return
-        socket.pause_reading()
+        # A paused TLS transport reads on, and drops all that it holds if the provider hangs up.
+        if pauses := not socket.get_extra_info("ssl_object"):
+            socket.pause_reading()
         try:
             await asyncio.sleep(beats.seconds_to_next())
         finally:
-            if not socket.is_closing():
+            if pauses and not socket.is_closing():
                 socket.resume_reading()

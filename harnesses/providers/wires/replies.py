@@ -131,14 +131,17 @@ async def _arrivals(response: aiohttp.ClientResponse) -> AsyncGenerator[list[byt
         yield [(await response.read()).removeprefix(codecs.BOM_UTF8)]
         return
     rest = bytearray()
-    async for block in response.content.iter_any():
-        ended, newline, begun = block.rpartition(b"\n")
-        if newline:
-            yield _payloads(bytes(rest) + ended)
-            rest.clear()
-        rest += begun
-        if len(rest) > MAX_LINE:
-            raise ValueError
+    try:
+        async for block in response.content.iter_any():
+            ended, newline, begun = block.rpartition(b"\n")
+            if newline:
+                yield _payloads(bytes(rest) + ended)
+                rest.clear()
+            rest += begun
+            if len(rest) > MAX_LINE:
+                raise ValueError
+    except BREAKS:  # aiohttp then withholds what had arrived, which may be the answer's end.
+        rest += b"".join(response.content._buffer)
     yield _payloads(bytes(rest))
 
 

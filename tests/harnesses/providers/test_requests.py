@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from openai import OpenAI
 
 from harnesses.contract import End, Tool, ToolCall, ToolResult, Turn
+from harnesses.providers.addresses import Address
+from harnesses.providers.connection import _proxy_for
 from tests.harnesses.providers.runs import FOUND, PICTURE, SEARCH, ask, connect, last_body
 from tests.providers.scripted import call, delta, refusal, stream, tokens, words
 
@@ -254,11 +256,23 @@ def test_a_login_in_the_address_is_for_a_proxy_in_front(start_server):
     assert server.received[0]["headers"]["Authorization"] == "Basic YW5uOnBAc3M="
 
 
-def test_the_environments_proxy_is_used_unless_the_host_is_exempt(start_server, monkeypatch):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_the_environments_proxy_is_used_unless_the_host_is_exempt(
+    start_server, monkeypatch, scheme
+):
     proxy, provider = start_server(), connect(start_server(), "openai")
-    monkeypatch.setenv("http_proxy", proxy.anthropic_url)
+    monkeypatch.setenv("http_proxy", proxy.anthropic_url.replace("http://", scheme))
     for exempt in ("other.test", "127.0.0.1"):
         monkeypatch.setenv("no_proxy", exempt)
         assert ask("Hi").text == "echo: Hi"
 
     assert (len(proxy.received), len(provider.received)) == (1, 1)
+
+
+def test_an_ipv6_host_can_be_exempt_from_the_proxy(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://proxy.test:3128")
+    monkeypatch.setenv("no_proxy", "localhost,::1")
+
+    found = [_proxy_for(Address("openai", f"http://[{host}]:80/v1")) for host in ("::1", "::2")]
+
+    assert found == [None, "http://proxy.test:3128"]
