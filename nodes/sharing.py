@@ -61,11 +61,12 @@ def close(node: MeshNode, admin: User) -> None:
 
 
 def private_folder(user: User, name: str) -> str:
-    """The path of one in their home, which is made if need be. Takes the home's lock."""
+    """The path of one in their home that nobody else can read. Takes the home's lock."""
     operations.lock_partitions(user.username)
     number, path = 1, f"{user.username}/{name}"
     while access.node_at(path):
-        if Grant.objects.filter(node__path=path, kind=Grant.Kind.PRIVATE).exists():
+        rules = Grant.objects.filter(node__path=path, denied=False).exclude(user=user.pk)
+        if {*rules.values_list("kind", flat=True)} == {Grant.Kind.PRIVATE}:
             return path
         path = f"{user.username}/{name} ({(number := number + 1)})"
     close(operations.create(user, path, operations.NodeFields(node_type=operations.FOLDER)), user)

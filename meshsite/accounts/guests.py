@@ -1,11 +1,14 @@
 """What others made in a home that is being deleted. It moves to homes of their own."""
 
+from contextlib import suppress
+
 from django.db import transaction
 from django.db.models import F
 
 from meshsite.models import User
 from nodes import access, audit, operations, paths, sharing, tree
 from nodes.catalogs import site_account
+from nodes.errors import BadInput
 from nodes.live.subscriptions import check_now
 from nodes.models import Grant, MeshNode, Role, Version
 from nodes.sql.subtrees import within
@@ -58,14 +61,23 @@ def _pass_on(node: MeshNode, authors: dict[User, Role]) -> None:
     """The node alone, since what lies under it may be the host's."""
     heir, *others = authors
     operations.lock_partitions(node.path, heir.username)
-    folder = sharing.private_folder(heir, FOLDER)
-    to = f"{folder}/{node.path.partition('/')[2]}"
-    if len(to.encode()) > paths.MAX_BYTES or access.node_at(to):
-        to = f"{folder}/{node.pk} {paths.last(node.path)[:100]}"
+    to = _new_path(node, sharing.private_folder(heir, FOLDER))
     operations.make_folders(heir, paths.parent(to))
     still_there = MeshNode.objects.filter(pk=node.pk, path=node.path)
     if still_there.update(path=to, version=F("version") + 1):
-        node.grants.all().delete()
+        if node.grants.exists():  # They go on ruling what lies under it.
+            fields = {"node_type": operations.FOLDER, "owner_id": node.owner_id}
+            node.grants.update(node=MeshNode.objects.create(path=node.path, **fields))
         for other in others:
             node.grants.create(kind=Grant.Kind.USER, user=other, role=authors[other])
     check_now()
+
+
+def _new_path(node: MeshNode, folder: str) -> str:
+    """As it was in its old home, unless that is too long, taken, or inside something shared."""
+    to = f"{folder}/{node.path.partition('/')[2]}"
+    is_shared = Grant.objects.filter(node__path__in=paths.lineage(to)[2:]).exists()
+    with suppress(BadInput):
+        if not (is_shared or access.node_at(paths.checked(to))):
+            return to
+    return f"{folder}/{node.pk} {paths.last(node.path)[:100]}"

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from harnesses.runtimes.models import Login
 from meshsite.accounts import deletion, guests
 from meshsite.models import AuditEntry, User
-from nodes import access, operations, sharing, tree
+from nodes import access, operations, paths, sharing, tree
 from nodes.catalogs import site_account
 from nodes.errors import Conflict
 from nodes.files import uploads
@@ -34,6 +34,22 @@ def leave(api):
 def token_for(site, api, *options):
     token = site.manage("createtoken", api.name, *options).stdout.split()[-1]
     return Api(site.url, replace(api.account, token=token))
+
+
+def write(user, path):
+    fields = operations.NodeFields(node_type="Markdown", content={"text": f"quince {user}"})
+    operations.put(user, path, fields)
+
+
+def found(user):
+    return {hit.node.path for hit in search(user, "quince", 20)}
+
+
+def host(name, *editors):
+    write(user := User.objects.create_user(name), f"{name}/Open")
+    for guest in editors:
+        sharing.grant(user, f"{name}/Open", guest.username, sharing.Share(role="editor"))
+    return user
 
 
 def test_deactivating_ends_sockets_streams_tokens_and_rounds_for_good(site, api, admin, provider):
@@ -100,13 +116,6 @@ def test_deleting_takes_what_was_theirs_and_leaves_what_was_shared(
 def test_what_others_wrote_in_a_deleted_home_passes_to_them(alice):
     bob, eve, away, out = map(User.objects.create_user, ["bob", "eve", "away", "out"])
 
-    def write(user, path):
-        fields = operations.NodeFields(node_type="Markdown", content={"text": f"quince {user}"})
-        operations.put(user, path, fields)
-
-    def found(user):
-        return {hit.node.path for hit in search(user, "quince", 20)}
-
     write(alice, "alice/Open/Edited")
     for guest in (bob, eve, away, out):
         sharing.grant(alice, "alice/Open", guest.username, sharing.Share(role="editor"))
@@ -130,6 +139,41 @@ def test_what_others_wrote_in_a_deleted_home_passes_to_them(alice):
     assert (Version.objects.filter(node__path=plan).count(), Blob.objects.count()) == (2, 1)
     told = AuditEntry.objects.filter(action="work_inherited").values_list("user", flat=True)
     assert sorted(told) == [bob.pk, eve.pk, away.pk]
+
+
+@pytest.mark.parametrize("shared", ["", "/Open", "/Open/Plan"])
+def test_what_passes_to_someone_reaches_nobody_with_whom_they_share_an_earlier_one(alice, shared):
+    eve, first, second = User.objects.create_user("eve"), host("one", alice), host("two", alice)
+    write(alice, "one/Open/Plan")
+    write(alice, "two/Open/Plan/Secret")
+    deletion.delete_account(first, first)
+    sharing.grant(alice, f"alice/{guests.FOLDER}{shared}", "eve", sharing.Share(role="viewer"))
+
+    deletion.delete_account(second, second)
+
+    assert (found(eve), len(found(alice))) == ({f"alice/{guests.FOLDER}/Open/Plan"}, 2)
+
+
+def test_what_lay_under_a_document_that_passes_on_stays_closed(alice):
+    leaver = host("leaver", alice, eve := User.objects.create_user("eve"))
+    write(alice, "leaver/Open/Plan")
+    write(eve, "leaver/Open/Plan/Taken from them")
+    write(leaver, "leaver/Open/Plan/Taken from them")
+    sharing.grant(leaver, "leaver/Open/Plan", "eve", sharing.Share(role="viewer", denied=True))
+
+    deletion.delete_account(leaver, leaver)
+
+    assert (found(alice), found(eve)) == ({f"alice/{guests.FOLDER}/Open/Plan"}, set())
+
+
+def test_a_document_passes_on_from_the_deepest_folder(alice):
+    leaver = host("leaver", alice)
+    write(alice, "leaver/Open" + "/a" * (paths.MAX_PARTS - 2))
+
+    deletion.delete_account(leaver, leaver)
+
+    [path] = found(alice)
+    assert access.find(access.node_at, alice, path).content == {"text": "quince alice"}
 
 
 def test_an_admin_deletes_a_deactivated_account_after_a_question(api, stranger, space, admin):
