@@ -21,15 +21,29 @@ def digest() -> str:
     return salted_hmac("backup", "", algorithm="sha256").hexdigest()
 
 
+def is_the_sites(models: Apps) -> bool:
+    """False if keys are stored and it opens none: a shell may lack what the service is given."""
+    opened = {
+        bool(unseal(sealed))
+        for model, field in _sealed_fields(models)
+        for _pk, sealed in _each(model.objects.exclude(**{field: ""}), field)
+    }
+    return opened != {False}
+
+
 def replace(old: str, models: Apps) -> None:
     """Make what was sealed or signed under `old` hold under this site's secret."""
-    for model in models.get_models():
-        for field in model._meta.local_concrete_fields:
-            if field.name.startswith(SEALED):
-                _seal_again(old, model, field.name)
+    for model, field in _sealed_fields(models):
+        _seal_again(old, model, field)
     _sign_again(
         old, models.get_model("sessions.Session"), models.get_model(settings.AUTH_USER_MODEL)
     )
+
+
+def _sealed_fields(models: Apps) -> Iterator[tuple[Any, str]]:
+    for model in models.get_models():
+        names = (field.name for field in model._meta.local_concrete_fields)
+        yield from ((model, name) for name in names if name.startswith(SEALED))
 
 
 def _seal_again(old: str, model: Any, field: str) -> None:

@@ -29,6 +29,7 @@ def generated_secret(folder: Path) -> str:
     with locked(file):
         if not file.read_text():
             file.write_text(secrets.token_urlsafe(50))
+            _flush(file)  # Before any key is sealed under it.
         return file.read_text().strip()
 
 

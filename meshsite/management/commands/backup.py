@@ -5,8 +5,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import Error
 
-from meshsite.backups import archive
+from meshsite.backups import archive, secret
 from meshsite.backups.saving import save
+from meshsite.backups.schema import Schema
 from meshsite.embedded.folder import replaced_at_once
 from nodes.live import runtime
 
@@ -26,21 +27,29 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, without_secret: bool, **options: Any) -> None:
         runtime.leave_pool()
         try:
-            if str(file) == "-":
+            if to_output := str(file) == "-":
                 save(sys.stdout.buffer, with_secret=not without_secret)
-                return
-            if file.exists() and not _may_replace(file):
-                raise CommandError(f"{file} exists, and is not a backup. Choose another name.")
-            with replaced_at_once(file) as draft, draft.open("wb") as opened:
-                manifest = save(opened, with_secret=not without_secret)
+            else:
+                self._write(file, with_secret=not without_secret)
+            if not secret.is_the_sites(Schema().models()):
+                self.stderr.write(
+                    "This secret opens none of the site's stored keys, and so a restored site could"
+                    " not use them. If the site runs with a MESH_SECRET_KEY, back up with that."
+                )
+            elif not (without_secret or to_output):
+                self.stdout.write("It holds the site's secret and every chat, so keep it private.")
         except OSError as error:
             raise CommandError(f"{file} cannot be written: {error.strerror}.") from None
         except Error as error:
             raise CommandError(f"The database cannot be used: {error}") from None
+
+    def _write(self, file: Path, *, with_secret: bool) -> None:
+        if file.exists() and not _may_replace(file):
+            raise CommandError(f"{file} exists, and is not a backup. Choose another name.")
+        with replaced_at_once(file) as draft, draft.open("wb") as opened:
+            manifest = save(opened, with_secret=with_secret)
         rows = sum(table.rows for table in manifest.tables)
         self.stdout.write(f"Wrote {rows:,} rows to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
-        if manifest.secret:
-            self.stdout.write("It holds the site's secret and every chat, so keep it private.")
 
 
 def _may_replace(file: Path) -> bool:

@@ -144,3 +144,17 @@ def test_up_keeps_a_copy_of_a_database_that_it_migrates():
             assert ("grace",) in old.execute("SELECT username FROM meshsite_user")
             assert ("meshsite_tally",) not in old.execute("SELECT name FROM sqlite_master")
         site.manage("migrate", "--check")
+
+
+def test_a_backup_made_without_the_sites_secret_says_so(mode):
+    store = "from harnesses.models import Provider; Provider.objects.create(name='p', key='sk-1')"
+    with unstarted(mode, MESH_SECRET_KEY="what the service has " * 3) as site:
+        site.manage("migrate")
+        run(site, store)
+        right = site.manage("backup", str(site.folder / "right"))
+        site.env["MESH_SECRET_KEY"] = "what a shell has " * 3 if mode == "cluster" else ""
+        wrong = site.manage("backup", str(site.folder / "wrong"))
+
+    assert (right.stderr, "holds the site's secret" in right.stdout) == ("", True)
+    assert "MESH_SECRET_KEY" in wrong.stderr
+    assert "holds the site's secret" not in wrong.stdout
