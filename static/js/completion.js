@@ -11,7 +11,7 @@ let asked = 0;
 export async function suggestions(kind, query) {
   try {
     const reply = await fetch(`${list.dataset[kind]}?${new URLSearchParams(query)}`);
-    return (await reply.json()).results;
+    return reply.ok ? (await reply.json()).results : [];
   } catch {
     return [];
   }

@@ -26,7 +26,7 @@ async function show(path) {
   if (path) {
     const source = `${panel.dataset.source}?${new URLSearchParams({ path })}`;
     const response = await fetch(source, { redirect: "error" }).catch(() => null);
-    text = response?.status < 500 && (await response.text());
+    text = response?.status < 500 && response.status !== 429 && (await response.text());
     if (shown !== path) return;
     if (!text) return location.replace(urlOf(path)); // That page shows it, or says why not.
   }

@@ -23,7 +23,7 @@ export function show(news) {
 
 export async function refresh() {
   const heard = (missed = []);
-  const fresh = await fetch(recent.dataset.source).then((r) => r.json()).catch(() => null);
+  const fresh = await fetch(recent.dataset.source).then((r) => r.ok && r.json()).catch(() => null);
   if (heard !== missed) return;
   missed = null;
   if (!fresh) return;

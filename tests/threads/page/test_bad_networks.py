@@ -1,5 +1,7 @@
 """What was typed is never lost, whatever happens to the socket or the login."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -193,3 +195,24 @@ def test_a_part_of_the_page_that_needs_a_login_leads_to_it_and_back(api, open_ta
     tab.button("Notifications").click()
 
     tab.page.wait_for_url("**/login?next=/agents")
+
+
+def test_a_refusal_for_too_many_requests_is_not_taken_for_what_was_asked(api, tab):
+    api.ask("Unread")
+    plan, unread = api.write(f"{api.name}/Plan", "Ship in May."), tab.page.locator("#unread b")
+    expect(unread).to_have_text("1")
+    refusal = {"status": 429, "json": {"code": "too_many", "detail": "Slow down."}}
+    asked = re.compile(r"/(chats|completions/\w+|beside)(\?|$)")
+    tab.page.route(asked, lambda route: route.fulfill(**refusal))
+
+    for typed in ("/", "@"):
+        with tab.page.expect_response("**/completions/**"):
+            tab.composer.fill(typed)
+    tab.page.evaluate("""async () => {
+        const sidebar = await import("/static/js/finding/sidebar.js");
+        await sidebar.refresh();
+    }""")
+    expect(unread).to_have_text("1")
+
+    tab.page.goto(f"{api.url}/?doc={plan}", wait_until="commit")
+    tab.page.wait_for_url(f"**/workspace/{plan}")
