@@ -1,18 +1,15 @@
 from collections.abc import Awaitable, Callable
 
-from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import Error, connections
+from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 
 from nodes import allowances
-from nodes.errors import BadInput, Refusal, Unavailable
-from nodes.live import runtime
+from nodes.errors import BadInput
 from nodes.mishaps import as_refusal
-from threads.models import Thread
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
@@ -24,27 +21,18 @@ POLICY = (
 
 
 @async_only_middleware
-def health_check(respond: Handler) -> Handler:
-    """Answers /healthz under any name, since load balancers ask by address, and the rest only
-    under the site's own."""
+def own_hosts_only(respond: Handler) -> Handler:
+    """Django would refuse another name without saying what to do."""
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
         try:
-            if request.path_info == f"{settings.MESH_PREFIX}/healthz":
-                await runtime.read(Thread.objects.exists)
-                return JsonResponse({"status": "ok"})
             request.get_host()
-        except Error:
-            return _refused(Unavailable())
         except DisallowedHost:
-            return _refused(BadInput("To serve this address, set MESH_PUBLIC_URL to it."))
+            detail = "To serve this address, set MESH_PUBLIC_URL to it."
+            return JsonResponse({"code": BadInput.code, "detail": detail}, status=BadInput.status)
         return await respond(request)
 
     return handle
-
-
-def _refused(refusal: Refusal) -> JsonResponse:
-    return JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
 
 
 class ConnectionMiddleware(MiddlewareMixin):

@@ -185,7 +185,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "meshsite.monitoring.middleware.monitor",
-    "meshsite.middleware.health_check",
+    "meshsite.middleware.own_hosts_only",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "meshsite.middleware.ConnectionMiddleware",

@@ -1,4 +1,4 @@
-"""Answers /readyz and /metrics under any name, since monitors ask by address. Counts the rest."""
+"""Answers probes under any host name, since monitors ask by address. Counts all other requests."""
 
 import logging
 import time
@@ -13,14 +13,17 @@ from django.utils.decorators import async_only_middleware
 from meshsite.accounts import tokens
 from meshsite.middleware import Handler
 from meshsite.monitoring import readiness, tallies
+from nodes.errors import Unavailable
 from nodes.live import runtime
+from threads.models import Thread
 
 log = logging.getLogger(__name__)
 
 
 @async_only_middleware
 def monitor(respond: Handler) -> Handler:
-    probes = {f"{settings.MESH_PREFIX}/readyz": _ready, f"{settings.MESH_PREFIX}/metrics": _metrics}
+    named = {"healthz": _healthy, "readyz": _ready, "metrics": _metrics}
+    probes = {f"{settings.MESH_PREFIX}/{name}": probe for name, probe in named.items()}
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
         if probe := probes.get(request.path_info):
@@ -42,6 +45,14 @@ def _record(request: HttpRequest, status: int, seconds: float) -> None:
     tallies.observe("request_seconds", seconds, route)
     facts = {"route": route, "status": status, "seconds": round(seconds, 3)}
     log.debug("A request was answered", extra={"facts": facts})
+
+
+async def _healthy(request: HttpRequest) -> HttpResponse:
+    try:
+        await runtime.read(Thread.objects.exists)
+    except Error:
+        return _error(Unavailable.status, Unavailable.code, str(Unavailable()))
+    return JsonResponse({"status": "ok"})
 
 
 async def _ready(request: HttpRequest) -> HttpResponse:
