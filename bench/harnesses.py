@@ -8,8 +8,8 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from pathlib import Path
 
 import claude_agent_sdk as claude
@@ -18,12 +18,12 @@ import psutil
 from aiohttp import web
 
 from bench.load import provider as paced
-from bench.load.usage import usage
 from bench.rig.client import Client
-from bench.rig.processes import HOST, clean_environment, free_port
-from bench.rig.provider import begin
+from bench.rig.processes import clean_environment
+from bench.rig.provider import begin, listening
 from bench.rig.runtimes import COPILOT, pointed_at
 from bench.rig.site import MODES, Site
+from bench.rig.usage import usage
 
 OWN_MILLISECONDS = 50
 KEY = "sk-dummy"
@@ -55,19 +55,11 @@ async def anthropic_messages(request: web.Request) -> web.StreamResponse:
     return response
 
 
-@asynccontextmanager
-async def both_apis() -> AsyncIterator[str]:
-    app, port = web.Application(), free_port()
-    app.router.add_post("/v1/chat/completions", paced.completions)
-    app.router.add_post("/v1/messages", anthropic_messages)
-    app.router.add_get("/v1/models", paced.models)
-    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
-    await web.TCPSite(runner, HOST, port).start()
-    try:
-        yield f"http://{HOST}:{port}"
-    finally:
-        await runner.cleanup()
+BOTH_APIS = (
+    web.post("/v1/chat/completions", paced.completions),
+    web.post("/v1/messages", anthropic_messages),
+    web.get("/v1/models", paced.models),
+)
 
 
 async def bare_claude_code(origin: str, home: str) -> float:
@@ -174,7 +166,7 @@ async def main() -> bool:
     clean = clean_environment(Path(tempfile.gettempdir()))
     os.environ.clear()  # Claude Code's SDK would hand on any key or address in it.
     os.environ.update(clean)
-    async with both_apis() as origin:
+    async with listening(*BOTH_APIS) as origin:
         openai, anthropic = {"OPENAI_BASE_URL": f"{origin}/v1"}, {"ANTHROPIC_BASE_URL": origin}
         for name, harness, env, bare in [
             ("OpenAI's API", "MeshWeaver", openai, None),

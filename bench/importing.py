@@ -97,20 +97,22 @@ async def complete(request: web.Request) -> web.StreamResponse:
 
 
 async def keep_chatting(client: Client, pauses: list[float], endings: list[str]) -> None:
-    """Notes the wait for each piece of an answer, the first included."""
-    while True:
-        times, seen = [time.monotonic()], ""
-        thread = await client.call("POST", "threads", text="Go on", name="Chat")
-        async with aclosing(client.follow(thread["path"])) as states:
-            async for state in states:
-                answer = [*state["messages"].values()][-1]
-                if answer["role"] == "assistant" and answer["text"] != seen:
-                    seen = answer["text"]
-                    times.append(time.monotonic())
-                    pauses.append(times[-1] - times[-2])
-                if answer["role"] == "assistant" and answer["status"] != "streaming":
-                    endings.append(answer["status"])
-                    break
+    """Notes the wait for each piece of an answer, the first and one that never comes included."""
+    try:
+        while True:
+            since, seen = time.monotonic(), ""
+            thread = await client.call("POST", "threads", text="Go on", name="Chat")
+            async with aclosing(client.follow(thread["path"])) as states:
+                async for state in states:
+                    answer = [*state["messages"].values()][-1]
+                    if answer["role"] == "assistant" and answer["text"] != seen:
+                        pauses.append(time.monotonic() - since)
+                        since, seen = time.monotonic(), answer["text"]
+                    if answer["role"] == "assistant" and answer["status"] != "streaming":
+                        endings.append(answer["status"])
+                        break
+    except asyncio.CancelledError:
+        pauses.append(time.monotonic() - since)
 
 
 async def upload(url: str, account: Account, path: Path) -> int:
@@ -143,7 +145,7 @@ async def measure(site: Site, path: Path, messages: int, chats: int) -> bool:
         aclosing(Client(site.urls, mover)) as api,
     ):
         talking = [asyncio.create_task(keep_chatting(chat, pauses, endings)) for _ in range(chats)]
-        # The first round of a process loads its SDK.
+        # The first round of a process is slow with imports.
         await asyncio.to_thread(until, lambda: len(endings) >= chats, 120)
         pauses.clear()
         began = time.monotonic()
@@ -155,6 +157,7 @@ async def measure(site: Site, path: Path, messages: int, chats: int) -> bool:
         seconds = time.monotonic() - uploaded
         for task in talking:
             task.cancel()
+        await asyncio.gather(*talking)  # Raises what ended one early.
     importer, server = map(max, zip(*memory, strict=True))
     whole = job["status"] == "finished" and job["report"]["messages"] == messages
     rate, longest = messages / seconds, max(pauses, default=0)

@@ -7,13 +7,13 @@ import time
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field
 
-from bench.load.usage import usage
 from bench.rig import tab
 from bench.rig.client import Client
 from bench.rig.plans import START, Plan, Provider
 from bench.rig.processes import MANY_FILES, limit_files
 from bench.rig.provider import serving
 from bench.rig.site import MODES, Account, Site
+from bench.rig.usage import usage
 
 MOST_MB = 600
 USUAL_FILE_LIMIT = 1024  # The site starts with this one, and must raise it itself.

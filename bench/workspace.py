@@ -4,15 +4,13 @@ import argparse
 import json
 import random
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 
 import httpx2
 
-from bench.rig.processes import clean_environment
-from bench.rig.site import MODES, ROOT, Site
+from bench.rig.site import MODES, Site
 from bench.vocabulary import VOCABULARY
 
 TARGET_MILLISECONDS = 50
@@ -59,11 +57,7 @@ def measure(url: str, tokens: list[str], requests: int) -> Times:
 def run(mode: str, nodes: int, users: int, requests: int) -> Times:
     with Site(mode) as site:
         script, start = f"from bench.filling import fill; fill({nodes}, {users})", time.monotonic()
-        # Not `site.manage`, which would give up on a large site.
-        filled = subprocess.check_output(
-            [sys.executable, ROOT / "manage.py", "shell", "-v", "0", "-c", script],
-            env=clean_environment(site.folder) | site.env,
-        )
+        filled = site.manage("shell", "-v", "0", "-c", script, seconds=None).stdout
         print(f"{mode}: {nodes} nodes, {users} users, filled in {time.monotonic() - start:.0f} s")
         return measure(site.url, json.loads(filled), requests)
 

@@ -7,8 +7,8 @@ import psutil
 import psycopg
 import redis
 
-from bench.load.usage import usage
 from bench.rig.site import Site
+from bench.rig.usage import usage
 
 
 class Amounts(dict[str, float]):

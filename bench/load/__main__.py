@@ -18,7 +18,7 @@ from bench.load.target import Target
 from bench.load.targets.chainlit import Chainlit
 from bench.load.targets.meshthreads import Cluster, Embedded
 from bench.load.targets.open_webui import OpenWebUI
-from bench.load.usage import usage
+from bench.rig.usage import usage
 
 TARGETS: dict[str, type[Target]] = {
     "embedded": Embedded,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from bench.load import provider
 from bench.load.target import Session, Target
-from bench.load.usage import usage
+from bench.rig.usage import usage
 
 # No word boundary before the stamp: in JSON it can follow the "n" of an escaped line break.
 STAMP = re.compile(r"t(\d{13})(?!\d)")

@@ -13,13 +13,20 @@ from bench.rig.processes import HOST, free_port
 @asynccontextmanager
 async def serving(complete: Handler) -> AsyncIterator[dict[str, str]]:
     """Yields the settings that point a site at it. `complete` is cancelled when its caller goes."""
+    async with listening(web.post("/v1/chat/completions", complete)) as origin:
+        yield {"OPENAI_BASE_URL": f"{origin}/v1", "MESH_MODEL": "bench"}
+
+
+@asynccontextmanager
+async def listening(*routes: web.RouteDef) -> AsyncIterator[str]:
+    """Yields its origin."""
     app, port = web.Application(client_max_size=2**26), free_port()
-    app.router.add_post("/v1/chat/completions", complete)
+    app.add_routes(routes)
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, HOST, port, backlog=4096).start()
     try:
-        yield {"OPENAI_BASE_URL": f"http://{HOST}:{port}/v1", "MESH_MODEL": "bench"}
+        yield f"http://{HOST}:{port}"
     finally:
         await runner.cleanup()
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,7 +26,22 @@ def postgres_program(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
 
 
-class Postgres:
+class _Service(ABC):
+    process: Process
+    _folder: Path
+
+    def wait(self) -> None:
+        self.process.wait_until(self._answers)
+
+    def close(self) -> None:
+        self.process.stop()
+        shutil.rmtree(self._folder)
+
+    @abstractmethod
+    def _answers(self) -> bool: ...
+
+
+class Postgres(_Service):
     """A new server, or a streaming replica of `primary`."""
 
     def __init__(self, primary: "Postgres | None" = None) -> None:
@@ -54,13 +70,6 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def wait(self) -> None:
-        self.process.wait_until(self._answers)
-
-    def close(self) -> None:
-        self.process.stop()
-        shutil.rmtree(self._folder)
-
     def _answers(self) -> bool:
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
@@ -74,7 +83,7 @@ class Postgres:
         )
 
 
-class Redis:
+class Redis(_Service):
     """A server that keeps nothing across a restart."""
 
     def __init__(self) -> None:
@@ -83,13 +92,6 @@ class Redis:
         command = ["redis-server", "--bind", HOST, "--port", str(port), "--save", ""]
         self.process = Process(command, self._folder / "redis.log")
         self.wait()
-
-    def wait(self) -> None:
-        self.process.wait_until(self._answers)
-
-    def close(self) -> None:
-        self.process.stop()
-        shutil.rmtree(self._folder)
 
     def _answers(self) -> bool:
         with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:

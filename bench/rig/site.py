@@ -101,13 +101,19 @@ class Site:
         self.wait_for(worker := self._spawn_worker())
         return worker
 
-    def manage(self, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+    def manage(
+        self,
+        *arguments: str,
+        check: bool = True,
+        seconds: float | None = 600,
+        env: Mapping[str, str] | None = None,
+    ) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
             [sys.executable, ROOT / "manage.py", *arguments],
-            env=clean_environment(self.folder) | self.env,
+            env={**clean_environment(self.folder), **self.env, **(env or {})},
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=seconds,
         )
         if check and done.returncode:
             raise RuntimeError(done.stderr)

@@ -12,8 +12,8 @@ import aiohttp
 
 from bench.rig.site import Account
 
-_SHOWN = re.compile(r'data-path="(.*?)" data-version="(\d+)"')
-_SETTLED = re.compile(r'class="answer" data-id="\w+" data-status="(completed|cancelled|error)"')
+SHOWN = re.compile(r'data-path="(.*?)" data-version="(\d+)"')
+SETTLED = re.compile(r'class="answer" data-id="\w+" data-status="(completed|cancelled|error)"')
 
 
 class Tab:
@@ -47,7 +47,7 @@ class Tab:
 
     async def settled(self) -> str:
         """Read until an answer ends, and give its status."""
-        while not (found := _SETTLED.search(await self.frame())):
+        while not (found := SETTLED.search(await self.frame())):
             pass
         return found[1]
 
@@ -77,7 +77,7 @@ async def opened(url: str, account: Account, thread: str = "") -> AsyncIterator[
     """The page of `thread`, or of a new chat."""
     async with browser(url, account) as http:
         page = await (await http.get(f"/chat/{thread}" if thread else "/")).text()
-        path, version = _SHOWN.findall(page)[0]
+        path, version = SHOWN.findall(page)[0]
         async with http.ws_connect("/ws/chat", compress=15, max_msg_size=0) as wire:
             tab = Tab(wire, path)
             await tab.command("watch", path=path, version=int(version))

@@ -6,10 +6,10 @@ Exits with 1 if a result is wrong, or if CPU time or bytes grow faster than the 
 import argparse
 import asyncio
 import re
-import resource
 import sys
 from contextlib import AsyncExitStack
 
+from bench.rig.processes import MANY_FILES, limit_files
 from bench.rig.site import MODES
 from bench.wide import cases as cases
 from bench.wide import report
@@ -84,8 +84,7 @@ def main() -> int:
     if options.list:
         print(*(case.name for case in chosen), sep="\n")
         return 0
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The site inherits it.
+    limit_files(MANY_FILES)
     modes = [options.mode] if options.mode else MODES
     verdicts = [asyncio.run(compare(mode, chosen, options.seed)) for mode in modes]
     return 0 if all(verdicts) else 1

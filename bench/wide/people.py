@@ -47,6 +47,7 @@ class Person:
             self._count(len(body := await response.read()))
             if not response.ok:
                 raise Refused(response.status, address, body[:300].decode())
+            assert not response.url.path.endswith("/login"), "It led to the sign-in page"
             return body
 
     async def api(self, method: str, address: str, **body: object) -> Any:

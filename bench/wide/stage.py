@@ -4,17 +4,14 @@ import asyncio
 import json
 import os
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import NamedTuple
 
-from bench.load.usage import usage
-from bench.rig.processes import clean_environment
 from bench.rig.provider import serving
-from bench.rig.site import ROOT, Account, Site
+from bench.rig.site import Account, Site
+from bench.rig.usage import usage
 from bench.vocabulary import text
 from bench.wide.people import Person, session
 from bench.wide.provider import Provider
@@ -90,7 +87,5 @@ class Stage:
         return str(copy["path"])
 
     async def manage(self, *arguments: str, **settings: str) -> str:
-        """Not `site.manage`, which would give up on a busy machine."""
-        command = [sys.executable, str(ROOT / "manage.py"), *arguments]
-        env = clean_environment(self.site.folder) | self.site.env | settings
-        return (await asyncio.to_thread(subprocess.check_output, command, env=env)).decode()
+        done = await asyncio.to_thread(self.site.manage, *arguments, seconds=None, env=settings)
+        return done.stdout

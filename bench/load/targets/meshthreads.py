@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,8 +11,7 @@ import aiohttp
 from bench.load.provider import END, MODEL
 from bench.load.target import Session, Target
 from bench.rig.site import Account, Site
-
-SETTLED = re.compile(r'class="answer" data-id="\w+" data-status="(completed|cancelled|error)"')
+from bench.rig.tab import SETTLED, SHOWN
 
 
 class Embedded(Target):
@@ -36,7 +34,7 @@ class Embedded(Target):
             http.ws_connect("/ws/chat", compress=15, max_msg_size=0) as socket,
         ):
             page = await (await http.get("/")).text()
-            [(path, version)] = re.findall(r'data-path="(.*?)" data-version="(\d+)"', page)
+            [(path, version)] = SHOWN.findall(page)
             watch = {"action": "watch", "ref": 1, "path": path, "version": int(version)}
             await socket.send_json(watch)
             answered: list[str] = []
