@@ -40,7 +40,7 @@ def test_an_import_is_listed_for_thirty_days(alice):
             owner=alice, size=days, status=ImportStatus.FINISHED, alive_until=ago(days=days)
         )
 
-    beat("tend imports")
+    beat("chores")
 
     assert Import.objects.get().size == 29
 
@@ -49,6 +49,6 @@ def test_a_dead_worker_is_forgotten(alice):
     Worker.objects.create(pk="dead", alive_until=ago(hours=1))
     Worker.objects.create(pk="alive", alive_until=ago(hours=-1))
 
-    beat("patrol")
+    beat("chores")
 
     assert Worker.objects.get().pk == "alive"
