@@ -4,6 +4,7 @@ import sys
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError, ProgrammingError
 
 from meshsite import __version__
 
@@ -15,4 +16,12 @@ def main() -> None:
         import meshsite.settings  # noqa: F401  Django would hide the cause behind "Unknown command".
     except ImproperlyConfigured as error:
         sys.exit(f"MeshThreads cannot start: {error}")
-    execute_from_command_line()
+    try:
+        execute_from_command_line()
+    except (OperationalError, ProgrammingError) as error:  # It is down, or has no tables yet.
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(
+            f"The database cannot be used: {error}\n"
+            "Check MESH_DATA_DIR or DATABASE_URL. A new or upgraded site needs `migrate` first."
+        )

@@ -153,6 +153,7 @@ def test_every_list_works_with_its_own_links_and_actions_and_quotes_nobody(alice
         for each in shown:
             assert each.status_code == 200, each.request
             assert "confidential" not in (page + each.text).lower()
+            assert "admin/css/base.css" not in each.text or "/static/css/admin.css" in each.text
         assert browser.get(f"{address}{10**30}/change/", follow=True).status_code < 500
 
     assert browser.get("/admin/meshsite/apitoken/?name__startswith=Conf").status_code == 400

@@ -83,6 +83,15 @@ def test_createtoken_works_while_the_site_runs(site, api):
         )
 
 
+@pytest.mark.only("embedded")
+@pytest.mark.parametrize("command", ["setuplink", "changepassword ada"])
+def test_a_command_on_a_site_that_was_never_migrated_says_so(site, tmp_path, command):
+    done = site.manage(*command.split(), check=False, env={"MESH_DATA_DIR": str(tmp_path)})
+
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "needs `migrate` first" in done.stderr
+
+
 def test_the_version_is_the_products_own(site):
     assert site.manage("--version").stdout == f"MeshThreads {meshsite.__version__}\n"
 

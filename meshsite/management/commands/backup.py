@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import Error
+from django.template.defaultfilters import filesizeformat
 
 from meshsite.backups import archive, secret
 from meshsite.backups.saving import save
@@ -49,7 +50,7 @@ class Command(BaseCommand):
         with replaced_at_once(file) as draft, draft.open("wb") as opened:
             manifest = save(opened, with_secret=with_secret)
         rows = sum(table.rows for table in manifest.tables)
-        self.stdout.write(f"Wrote {rows:,} rows to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+        self.stdout.write(f"Wrote {rows:,} rows to {file} ({filesizeformat(file.stat().st_size)}).")
 
 
 def _may_replace(file: Path) -> bool:

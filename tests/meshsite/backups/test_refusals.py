@@ -94,7 +94,7 @@ def test_nothing_is_overwritten(mode, tmp_path):
 def test_a_backup_may_replace_an_older_one_and_leave_out_the_secret(site, tmp_path):
     (file := tmp_path / "nightly").write_bytes(BACKUP.read_bytes())
 
-    site.manage("backup", str(file), "--without-secret")
+    assert "KB)" in site.manage("backup", str(file), "--without-secret").stdout
 
     with ZipFile(file) as archive:
         assert json.loads(archive.read(MANIFEST))["secret"] is None
