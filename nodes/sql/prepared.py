@@ -116,7 +116,7 @@ def _values(row: Model, fields: _Fields, connection: Any) -> list[Any]:
     for field in fields:
         value, is_json = getattr(row, field.attname), isinstance(field, JSONField)
         if is_json and value in _EMPTY:
-            value = _empty(type(value))
+            value = _empty(_EMPTY.index(value))
         elif value is not None and (is_json or type(value) not in _PLAIN):
             value = field.get_db_prep_save(value, connection)
         values.append(value)
@@ -124,8 +124,8 @@ def _values(row: Model, fields: _Fields, connection: Any) -> list[Any]:
 
 
 @cache
-def _empty(kind: type) -> Any:
-    return JSONField().get_db_prep_save(kind(), connections[DEFAULT_DB_ALIAS])
+def _empty(which: int) -> Any:
+    return JSONField().get_db_prep_save(_EMPTY[which], connections[DEFAULT_DB_ALIAS])
 
 
 @cache
