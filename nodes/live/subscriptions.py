@@ -16,7 +16,7 @@ from nodes.live import runtime
 from nodes.live.changes import Change, hint, layer, node_group
 from nodes.models import MeshNode
 from nodes.patches import Json
-from nodes.sql.prepared import padded, prepared
+from nodes.sql.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -165,8 +165,8 @@ class _Checker:
 
 
 def _readable_versions(watches: set[Watch]) -> dict[Watch, int]:
-    users = {user.pk: user for user in _users(*padded({watch.user for watch in watches}))}
-    nodes = {node.pk: node for node in _nodes(*padded({watch.node for watch in watches}))}
+    users = _users.by_id({watch.user for watch in watches})
+    nodes = _nodes.by_id({watch.node for watch in watches})
     given = {watch.token for watch in watches if watch.token}
     tokens = {None, *(get_user_model().valid_tokens(given) if given else ())}
     present = [w for w in watches if w.user in users and w.node in nodes and w.token in tokens]

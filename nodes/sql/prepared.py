@@ -17,6 +17,7 @@ from django.db.models.sql import UpdateQuery
 P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
 
+BATCH = 512
 _PLAIN = {str, int, bool}  # Drivers take these as they are.
 _EMPTY: tuple[object, ...] = ({}, [])  # What most JSON columns hold.
 
@@ -51,6 +52,15 @@ class prepared(Generic[P, Row]):
             rows = compiler.apply_converters(cursor.fetchall(), converters)
         return [_loaded(model, names, row) for row in rows]
 
+    def by_id(self, ids: Collection[int]) -> dict[int, Row]:
+        """For a query of `*ids`. Batches are padded to a power of two, to share statements."""
+        run: Callable[..., list[Row]] = self
+        ordered, rows = [*ids], []
+        for start in range(0, len(ordered), BATCH):
+            batch = ordered[start : start + BATCH]
+            rows += run(*batch, *[0] * (2 ** (len(batch) - 1).bit_length() - len(batch)))
+        return {row.pk: row for row in rows}
+
     def updating(self, **values: object) -> Callable[..., int]:
         """As `QuerySet.update`, on one table. What it returns takes the arguments, and counts."""
 
@@ -67,11 +77,6 @@ class prepared(Generic[P, Row]):
                 return int(cursor.rowcount)
 
         return run
-
-
-def padded(ids: Collection[int]) -> list[int]:
-    """Arguments for an `__in` filter. They count a power of two, so few statements are built."""
-    return [*ids, *[0] * (2 ** (len(ids) - 1).bit_length() - len(ids))]
 
 
 def insert(row: Model) -> None:

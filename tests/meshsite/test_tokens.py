@@ -13,7 +13,7 @@ def page(api, open_tab):
 
 
 def create(page, api, name, access):
-    page.get_by_label("Name").fill(name)
+    page.get_by_role("textbox", name="Name").fill(name)
     page.get_by_label("Access").select_option(label=access)
     page.get_by_role("button", name="Create token").click()
     return Api(api.url, replace(api.account, token=page.get_by_label("New token").input_value()))

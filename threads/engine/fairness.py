@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from django.conf import settings
@@ -24,15 +24,17 @@ class Shares:
         self._served: dict[int, int] = {}  # When each last had a turn, while there is a queue.
         self._clock = count(1)
 
-    def next_batch(self, batch: list[Thread], due: QuerySet[Thread], limit: int) -> list[Thread]:
+    def next_batch(
+        self, batch: list[Thread], due: Callable[[], QuerySet[Thread]], limit: int
+    ) -> list[Thread]:
         """Up to `limit` of the threads that are `due`, locked. `batch` is the oldest of them."""
         locked = {thread.pk: thread for thread in batch}
         if len(batch) < limit:
             self._served.clear()
         elif not self._are_all_new([thread.asker_id for thread in batch]):
-            waiting = self._in_turn(due.values_list("pk", "asker"))
+            waiting = self._in_turn(due().values_list("pk", "asker"))
             if ahead := set(waiting[:limit]) - locked.keys():
-                others = due.select_for_update(skip_locked=True).filter(pk__in=ahead)
+                others = due().select_for_update(skip_locked=True).filter(pk__in=ahead)
                 locked |= {thread.pk: thread for thread in others}
             batch = [locked[pk] for pk in waiting if pk in locked]
         return self._admit(batch, limit)

@@ -4,13 +4,12 @@ import hashlib
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Now
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from harnesses import catalog
@@ -64,8 +63,10 @@ def claim_due(
     claims, crashes = [], set(neighbours)
     welcome = tuple(count for count in range(ATTEMPTS + 1) if _may_join(count, crashes))
     with repeatable():
-        oldest = _lock_oldest(welcome=welcome, limit=limit)
-        batch = (shares or Shares()).next_batch(oldest, _due(welcome), limit)
+        now = timezone.now()
+        stamp = connection.ops.adapt_datetimefield_value(now)
+        oldest = _lock_oldest(stamp, welcome=welcome, limit=limit)
+        batch = (shares or Shares()).next_batch(oldest, partial(_due, now, welcome), limit)
         progressed = False
         for thread in batch:
             if not _may_join(thread.crashes, crashes):
@@ -105,20 +106,19 @@ def response_id(inputs: Sequence[Cell]) -> str:
     return hashlib.sha256(drained.encode()).hexdigest()[:16]
 
 
-@cache
-def _due(welcome: tuple[int, ...]) -> QuerySet[Thread]:
+def _due(now: object, welcome: tuple[int, ...]) -> QuerySet[Thread]:
     """Oldest first. `welcome` holds the crash counts that a round may have."""
     due = (
         Q(status=Status.STARTING)
         | Q(status=Status.EXECUTING, worker="", waiting="", crashes__in=welcome)
-        | Q(retry_at__lte=Now())
+        | Q(retry_at__lte=now)
     )
     return Thread.objects.filter(due).order_by(F("queued_at").asc(nulls_first=True))
 
 
 @prepared
-def _lock_oldest(*, welcome: tuple[int, ...], limit: int) -> QuerySet[Thread]:
-    return _due(welcome).select_for_update(skip_locked=True)[:limit]
+def _lock_oldest(now: object, *, welcome: tuple[int, ...], limit: int) -> QuerySet[Thread]:
+    return _due(now, welcome).select_for_update(skip_locked=True)[:limit]
 
 
 def _may_join(crashes: int, neighbours: set[int]) -> bool:
