@@ -20,6 +20,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from bench.rig.client import applied
 from harnesses.contract import Step, ToolCall, ToolResult
 from nodes import patches
 from nodes.errors import Conflict
@@ -95,6 +96,8 @@ class Engine(RuleBasedStateMachine):
             assert append.offset <= len(message[append.field])
             message[append.field] = message[append.field][: append.offset] + append.text
         self.view = patches.apply(self.view, change.patch | {"version": change.version})
+        for item in deepcopy(change.items):
+            self.view = applied(self.view, "item", item._asdict())
         if status := change.patch.get("status"):
             # A wait that is over goes straight to its claim.
             retried = {"executing"} if before.get("retry_at") else set()
