@@ -9,7 +9,7 @@ from django.conf import settings
 from django.urls import get_resolver, path
 
 from meshsite.backpressure import with_backpressure
-from meshsite.memory import share_one_heap
+from meshsite.memory import keep_tidy, share_one_heap
 from meshsite.prefix import with_prefix
 
 # Twisted would parse each form too, on the event loop, and refuse a broken one with no reason.
@@ -38,3 +38,4 @@ BASE = f"{settings.MESH_PREFIX}/".lstrip("/")
 sockets = URLRouter([path(BASE + route, socket.as_asgi()) for route, socket in SOCKETS.items()])  # type: ignore[arg-type, misc]
 routes = with_prefix(with_admission(ProtocolTypeRouter({"http": Pages(), "websocket": sockets})))
 application = with_bounded_bodies(with_backpressure(routes))
+keep_tidy()
