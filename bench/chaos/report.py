@@ -24,7 +24,7 @@ def report(result: Run) -> bool:
         print(f"{kind}: {evidence}", file=sys.stderr)
     if missing:
         print(f"The run had none of these: {', '.join(missing)}", file=sys.stderr)
-    return not (found or missing)
+    return not (found or missing or result.server_errors)
 
 
 def _faults(result: Run) -> Rows:

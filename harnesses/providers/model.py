@@ -45,7 +45,13 @@ PASSING = {
     Fault.CUT_STREAM: 60,
     Fault.STREAM_ERROR: 60,
 }
-NO_TOOLS = Notice(_("This model cannot use tools, so it answered without them."))
+# What the user is told of a setting that was left out.
+WITHOUT = {
+    Fault.NO_TEMPERATURE: Notice(_("This model does not take your temperature, and used another.")),
+    Fault.NO_MAX_TOKENS: Notice(_("This model does not take your token limit, and used its own.")),
+    Fault.NO_EFFORT: Notice(_("This model does not take the picked effort, and used its own.")),
+    Fault.NO_TOOLS: Notice(_("This model cannot use tools, so it answered without them.")),
+}
 NO_IMAGES = Notice(
     _("The model could not read the images in this chat, and answered without them.")
 )
@@ -69,7 +75,8 @@ class Model:
         waits, guesses, refusal = iter(RETRY_SECONDS), Guesses(self._quirks), ""
         while True:
             request, spoke = self._request(task, guesses.quirks), False
-            if fault := _left_out(task, request, guesses.quirks):
+            left_out = _left_out(task, request, guesses.quirks)
+            if fault := next((each for each in task.insists if each in left_out), None):
                 raise Failure(End(fault, refusal))
             if request.lacks:
                 raise Failure(End(Fault.NO_EXTRA, f"{request.lacks[0]}."))
@@ -79,7 +86,7 @@ class Model:
                     async for event in events:
                         if not spoke and isinstance(event, Text | Reasoning | Working):
                             spoke = True
-                            for notice in self._adopt(guesses.quirks, task):
+                            for notice in self._adopt(guesses.quirks, task, left_out):
                                 yield notice
                         yield event
                 break
@@ -112,13 +119,13 @@ class Model:
             return openai_responses.request(self._name, task, quirks)
         return openai_chat.request(self._name, task, quirks)
 
-    def _adopt(self, quirks: Set[Quirk], task: Task) -> list[Notice]:
+    def _adopt(self, quirks: Set[Quirk], task: Task, left_out: list[Fault]) -> list[Notice]:
         """Keep the quirks that an answer has proved. Returns what the user has yet to be told."""
         doubtful = {Quirk.NO_TOOLS} if task.extras else set()  # Maybe only beside those.
         learn(self._origin, task.user_id, quirks - self._quirks - doubtful)
         self._quirks = quirks
         images = (t.images or any(result.images for _, result in t.calls) for t in task.history)
-        due = [NO_TOOLS] if Quirk.NO_TOOLS in quirks and task.tools else []
+        due = [WITHOUT[setting] for setting in left_out]
         due += [NO_IMAGES] if quirks & BLIND and any(images) else []
         news = [notice for notice in due if notice not in self._told]
         self._told += news
@@ -133,15 +140,15 @@ class Model:
         return Step([*calls.values()], tidying.memo(self._origin, reply.kept()))
 
 
-def _left_out(task: Task, request: Request, quirks: Set[Quirk]) -> Fault | None:
-    """The first setting that the task insists on and the request lacks."""
+def _left_out(task: Task, request: Request, quirks: Set[Quirk]) -> list[Fault]:
+    """The settings that the task has and the request lacks."""
     lacks = {
         Fault.NO_TEMPERATURE: task.temperature not in (None, request.body.get("temperature")),
         Fault.NO_MAX_TOKENS: task.max_tokens and Quirk.NO_MAX_TOKENS in quirks,
         Fault.NO_EFFORT: task.effort and (Quirk.NO_EFFORT in quirks or request.lacks_effort),
         Fault.NO_TOOLS: task.tools and Quirk.NO_TOOLS in quirks,
     }
-    return next((fault for fault in task.insists if lacks[fault]), None)
+    return [fault for fault in lacks if lacks[fault]]
 
 
 def _wait(end: End, backoff: float | None) -> float | None:

@@ -122,7 +122,9 @@ def test_calls_that_all_have_one_id_cost_two_digests_each():
 def test_a_guess_that_did_not_help_is_not_kept(openai):
     refuses(openai, '"temperature"', "Bad temperature, in: {'text': 'I do not support tools'}")
 
-    assert ask("Hi", temperature=9).notices == []
+    assert ask("Hi", temperature=9).notices == [
+        "This model does not take your temperature, and used another."
+    ]
     assert "tools" in last_body(openai)
 
 
@@ -136,9 +138,6 @@ def test_a_guess_that_did_not_help_is_not_kept(openai):
             "'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
             None,
         ),
-        ('"max_tokens', "max_tokens is too large: 99999.", None),
-        ('"temperature', "Unsupported value: 'temperature' does not support 0.2", None),
-        ("reasoning_effort", '"llama3" does not support thinking', None),
         ("tool_calls", "Function call is missing a thought_signature", "skip_thought_signature"),
         ("tool_calls", "The `reasoning_content` must be passed back", '"reasoning_content": " "'),
         ("$ref", "Unknown name at 'tools[0].function_declarations[0].parameters'", None),
@@ -155,6 +154,24 @@ def test_a_request_is_mended_and_keeps_its_tools(openai, part, said, unless):
         True,
         1,
     )
+
+
+@pytest.mark.parametrize(
+    ("part", "said", "setting"),
+    [
+        ('"max_tokens', "max_tokens is too large: 99999.", "your token limit"),
+        ('"temperature', "Unsupported value: 'temperature' does not support 0.2", "temperature"),
+        ("reasoning_effort", '"llama3" does not support thinking', "the picked effort"),
+    ],
+)
+def test_a_refused_setting_is_left_out_and_the_answer_says_so(openai, part, said, setting):
+    refuses(openai, part, said)
+
+    run = ask("Hi", effort="low", temperature=0.2, max_tokens=99999)
+
+    [notice] = run.notices
+    assert (run.end, setting in notice, statuses(openai)) == (End(), True, [400, 200])
+    assert "tools" in last_body(openai)
 
 
 def test_a_signature_that_no_longer_holds_is_left_out(anthropic):
