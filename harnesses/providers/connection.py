@@ -5,6 +5,8 @@ import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from ipaddress import ip_address, ip_network
 from typing import Any, Self
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -93,6 +95,17 @@ def _proxy_for(address: Address) -> str | None:
     """As curl reads the variables: a proxy needs no scheme, and an IPv6 host no brackets."""
     url, proxies = urlsplit(address.base_url), getproxies()
     proxy = proxies.get(url.scheme, proxies.get("all"))
-    if not proxy or proxy_bypass(url.netloc) or proxy_bypass(url.hostname or ""):
+    host, exempt = url.hostname or "", proxies.get("no", "").replace(" ", "").split(",")
+    if not proxy or proxy_bypass(url.netloc) or proxy_bypass(host):
+        return None
+    if any(_covers(entry, host) for entry in exempt):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _covers(entry: str, host: str) -> bool:
+    """The forms of NO_PROXY that urllib does not know: networks and wildcards."""
+    try:
+        return ip_address(host) in ip_network(entry, strict=False)
+    except ValueError:
+        return fnmatchcase(host, entry.lower())

@@ -269,10 +269,21 @@ def test_the_environments_proxy_is_used_unless_the_host_is_exempt(
     assert (len(proxy.received), len(provider.received)) == (1, 1)
 
 
-def test_an_ipv6_host_can_be_exempt_from_the_proxy(monkeypatch):
+@pytest.mark.parametrize(
+    ("entry", "exempt", "other"),
+    [
+        ("::1", "[::1]", "[::2]"),
+        ("fd00::/8", "[fd12::1]", "[fe80::1]"),
+        ("10.0.0.0/8", "10.2.3.4", "11.2.3.4"),
+        ("corp.test", "llm.corp.test", "megacorp.test"),
+        ("*.Corp.test", "llm.corp.test", "megacorp.test"),
+        ("*", "llm.test", None),
+    ],
+)
+def test_each_usual_form_exempts_from_the_proxy(monkeypatch, entry, exempt, other):
     monkeypatch.setenv("http_proxy", "http://proxy.test:3128")
-    monkeypatch.setenv("no_proxy", "localhost,::1")
+    monkeypatch.setenv("no_proxy", f"localhost, {entry}")
 
-    found = [_proxy_for(Address("openai", f"http://[{host}]:80/v1")) for host in ("::1", "::2")]
+    found = [_proxy_for(Address("openai", f"http://{host}:80/v1")) for host in (exempt, other)]
 
-    assert found == [None, "http://proxy.test:3128"]
+    assert found == [None, other and "http://proxy.test:3128"]
