@@ -19,7 +19,7 @@ from nodes.catalogs import SITE
 from threads.models import Worker
 
 
-def restore(file: Path) -> Manifest:
+def restore(file: Path, *, secret_is_lost: bool = False) -> Manifest:
     """The rows come in one transaction, so a failure leaves the site empty."""
     database, schema = databases.current(), Schema()
     if unknown := schema.unknown(schema.applied):
@@ -28,8 +28,11 @@ def restore(file: Path) -> Manifest:
     with archive.reading(file) as (zipped, manifest):
         if unknown := schema.unknown(manifest.migrations):
             raise CommandError(f"{file} is from a later release ({unknown}). Upgrade first.")
-        if manifest.secret is None and manifest.secret_digest != secret.digest():
-            raise CommandError(f"{file} holds no secret. Set MESH_SECRET_KEY to its site's.")
+        if not (manifest.secret or manifest.secret_digest == secret.digest() or secret_is_lost):
+            raise CommandError(
+                f"{file} holds no secret. Set MESH_SECRET_KEY to its site's. Or pass"
+                " --secret-is-lost: everyone then signs in again, and stored keys must be entered."
+            )
         database.be_patient()
         try:
             if schema.applied:

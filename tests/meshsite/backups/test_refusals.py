@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import sqlite3
 import sys
@@ -91,13 +92,26 @@ def test_nothing_is_overwritten(mode, tmp_path):
         assert (every_row(site), notes.read_text()) == (before, "Mine")
 
 
-def test_a_backup_may_replace_an_older_one_and_leave_out_the_secret(site, tmp_path):
+@pytest.mark.only("embedded")
+def test_a_backup_without_the_secret_needs_it_or_the_word_that_it_is_lost(tmp_path):
     (file := tmp_path / "nightly").write_bytes(BACKUP.read_bytes())
+    key = {"MESH_SECRET_KEY": "what the service has " * 3}
+    with unstarted("embedded") as site:
+        site.manage("createtoken", "grace", "--create-user", env=key)
+        [keyless] = refusals(site, ("backup", file, "--without-secret"))
+        assert ("needs MESH_SECRET_KEY" in keyless, file.read_bytes()) == (
+            True,
+            BACKUP.read_bytes(),
+        )
 
-    assert "KB)" in site.manage("backup", str(file), "--without-secret").stdout
+        assert "KB)" in site.manage("backup", str(file), "--without-secret", env=key).stdout
 
     with ZipFile(file) as archive:
         assert json.loads(archive.read(MANIFEST))["secret"] is None
+    for env, options in [(key, []), ({}, ["--secret-is-lost"])]:
+        with unstarted("embedded", **env) as site:
+            site.manage("restore", str(file), *options)
+            assert run(site, USERS) == "grace"
 
 
 def test_a_full_disk_fails_a_backup_by_name(site, api):
@@ -134,11 +148,15 @@ def test_up_keeps_a_copy_of_a_database_that_it_migrates():
         start(site)
         assert not copies.exists()
         site.manage("migrate", "meshsite", "0003")
+        copies.mkdir()
+        for age, name in enumerate(["older", "oldest"], 1):
+            (copies / f"meshthreads-{name}.sqlite3").touch()
+            os.utime(copies / f"meshthreads-{name}.sqlite3", (0, 1000 - age))
 
         output = start(site)
 
-        [copy] = copies.iterdir()
-        assert str(copy) in output
+        copy, kept = sorted(copies.iterdir())
+        assert (str(copy) in output, kept.name) == (True, "meshthreads-older.sqlite3")
         assert copy.stat().st_mode & 0o077 == 0
         with closing(sqlite3.connect(copy)) as old:
             assert ("grace",) in old.execute("SELECT username FROM meshsite_user")
@@ -146,15 +164,31 @@ def test_up_keeps_a_copy_of_a_database_that_it_migrates():
         site.manage("migrate", "--check")
 
 
-def test_a_backup_made_without_the_sites_secret_says_so(mode):
+def test_up_refuses_the_database_of_a_later_release(mode):
+    later = (
+        "from django.db.migrations.recorder import MigrationRecorder;"
+        "MigrationRecorder.Migration.objects.create(app='nodes', name='9999')"
+    )
+    with unstarted(mode) as site:
+        site.manage("migrate")
+        run(site, later)
+
+        done = site.manage("up", "--port", str(free_port()), check=False, seconds=60)
+
+    assert (done.returncode, "from a later release (nodes.9999)" in done.stderr) == (1, True)
+
+
+def test_a_backup_made_without_the_sites_secret_fails_and_replaces_none(mode):
     store = "from harnesses.models import Provider; Provider.objects.create(name='p', key='sk-1')"
     with unstarted(mode, MESH_SECRET_KEY="what the service has " * 3) as site:
         site.manage("migrate")
         run(site, store)
-        right = site.manage("backup", str(site.folder / "right"))
+        right = site.manage("backup", str(good := site.folder / "good"))
+        before = good.read_bytes()
         site.env["MESH_SECRET_KEY"] = "what a shell has " * 3 if mode == "cluster" else ""
-        wrong = site.manage("backup", str(site.folder / "wrong"))
 
-    assert (right.stderr, "holds the site's secret" in right.stdout) == ("", True)
-    assert "MESH_SECRET_KEY" in wrong.stderr
-    assert "holds the site's secret" not in wrong.stdout
+        over, *_, beside = refusals(site, ("backup", good), ("backup", site.folder / "new"))
+
+        assert (good.read_bytes(), (site.folder / "new").exists()) == (before, True)
+    assert (right.stderr, "keep it private" in right.stdout) == ("", True)
+    assert ("was not replaced" in over, "MESH_SECRET_KEY" in beside) == (True, True)
