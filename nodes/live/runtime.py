@@ -5,6 +5,7 @@ import contextvars
 import select
 import sys
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -20,6 +21,7 @@ T = TypeVar("T")
 # What Django raises when the database, rather than the query, is at fault.
 OUTAGE = (OperationalError, InterfaceError)
 SHORT_LINE = 8  # Jobs. More are a sign that the database is held up.
+TURN_SECONDS = 0.05  # In one turn of the loop, for all jobs. Timers and sockets wait meanwhile.
 
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
@@ -84,16 +86,31 @@ async def glance(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await _on(threads, partial(work, *args, **kwargs))
 
 
+class _Turn:
+    """Times the loop's current turn, from its first job on."""
+
+    _began: float | None = None
+
+    def seconds(self) -> float:
+        if self._began is None:
+            self._began = time.monotonic()
+            asyncio.get_running_loop().call_soon(setattr, self, "_began", None)
+        return time.monotonic() - self._began
+
+
+_turn = _Turn()
+
+
 async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     """SQLite's work is this process's own, so the loop stands still for it if it is brief.
 
     Running beside it, the loop would take and lose the interpreter at each of SQLite's steps, which
     costs a fifth more. It waits no longer than a busy thread could hold it up anyway.
     """
-    is_soon = len(_jobs) < SHORT_LINE
+    is_soon = _IS_SQLITE and len(_jobs) < SHORT_LINE and _turn.seconds() < TURN_SECONDS
     _jobs.add(job := threads.submit(reconnecting, work))
     job.add_done_callback(_jobs.discard)
-    if _IS_SQLITE and is_soon and wait([job], sys.getswitchinterval()).done:
+    if is_soon and wait([job], sys.getswitchinterval()).done:
         await asyncio.sleep(0)
         return job.result()
     return await asyncio.wrap_future(job)
