@@ -24,7 +24,7 @@ from threads.engine.watcher import Lease
 
 log = logging.getLogger(__name__)
 
-BATCH = 8  # Few enough that the first of a crowd ask their model while the rest are claimed.
+BATCH = 16  # Few enough that the first of a crowd ask their model while the rest are claimed.
 SWEEP_SECONDS = 1
 HAND_OVER_SECONDS = 5
 

@@ -1,10 +1,8 @@
 """The chat page's WebSocket. It watches one thread, or the composer of a chat not yet begun."""
 
-import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from nodes import access, allowances
@@ -18,9 +16,9 @@ from threads import audience, composers, reading, shapes
 from threads.models import Thread
 from threads.page import commands, crowds, excerpts, rendering, sidebar
 from threads.page.frames import ThreadFrames
+from threads.page.turnstile import Turnstile
 
-# A crowd's commands enter the writers' line one by one, so rounds under way go first.
-_commands = asyncio.Semaphore(settings.MESH_WRITER_THREADS)
+_turnstile = Turnstile()
 
 
 class ChatSocket(PageSocket):
@@ -59,8 +57,9 @@ class ChatSocket(PageSocket):
         """On the open chat, or on the `path` of a message that the tab has yet to deliver."""
         if not (path := str(fields.pop("path", self._path))):
             raise BadInput(_("This page has no chat open."))
-        async with _commands:
-            thread = await self.write(partial(commands.perform, action, self.user, path, fields))
+        if action == "send":
+            await _turnstile.enter()
+        thread = await self.write(partial(commands.perform, action, self.user, path, fields))
         if not isinstance(thread, Thread) or thread.path == path:
             return {}
         if path == self._path:
