@@ -83,8 +83,10 @@ else:
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,
-                # FULL: what was acknowledged survives a power cut too.
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                # FULL: what was acknowledged survives a power cut too. Without the limit, the log
+                # would stay as large as it ever was. It usually holds 4 MB.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+                " PRAGMA journal_size_limit=5000000",
             },
         }
     }
