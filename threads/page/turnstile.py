@@ -11,7 +11,7 @@ from nodes.live import runtime
 
 GROUP = 16
 PATIENCE_SECONDS = 0.1
-LOOK_SECONDS = 0.001
+LOOK_SECONDS = 0.003  # Long enough for a model on this network to begin its answers.
 
 
 class Turnstile:
