@@ -1,9 +1,10 @@
 """Storing conversations in batches, each in one short transaction."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from nodes import access, paths, sharing
@@ -22,6 +23,10 @@ from threads.transfer.incoming.reports import Report
 from threads.transfer.incoming.rows import Ids, Rows
 from threads.transfer.models import Origin
 
+# Between transactions. A writer that waits for SQLite tries again at least this often for the first
+# 0.2 s, and so gets its turn after one batch.
+GAP_SECONDS = 0.055
+
 
 @dataclass
 class _Entry:
@@ -35,6 +40,7 @@ class Writer:
         self._user, self._attacher, self._report = user, attacher, report
         self._picks, self._ids = composers.default_picks(user), Ids()
         self._outcome = ("", "")  # The last key and how it was counted, as a long one has parts.
+        self._stored_at = 0.0
 
     def prepare(self, batch: Sequence[Conversation], news: Report) -> list[_Entry]:
         """Of conversations with distinct keys. The last batch may meanwhile be stored."""
@@ -50,6 +56,8 @@ class Writer:
     def store(self, entries: Sequence[_Entry], with_it: Callable[[], None]) -> None:
         """`with_it` joins their transaction."""
         write_in_bulk()
+        if connection.vendor == "sqlite":
+            time.sleep(max(self._stored_at + GAP_SECONDS - time.monotonic(), 0))
         with transaction.atomic():
             nodes.lock_partitions(self._user.username)  # Imports at the same time take turns.
             known = origins.find(entry.conversation.key for entry in entries)
@@ -65,6 +73,7 @@ class Writer:
             for builder, place in new:
                 self._settle(builder, place)
             with_it()
+        self._stored_at = time.monotonic()
 
     def _prepared(self, conversation: Conversation, origin: Origin | None) -> _Entry:
         builder = Builder(self._user, self._ids)
