@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
@@ -102,6 +103,10 @@ def django_db_setup(django_db_blocker):
 
 @pytest.fixture
 def alice(transactional_db, django_user_model):
+    with connection.cursor() as cursor:  # Django's TRUNCATE between tests fires no trigger.
+        cursor.execute(
+            "DELETE FROM nodes_search WHERE node_id NOT IN (SELECT id FROM nodes_meshnode)"
+        )
     return django_user_model.objects.create_user("alice")
 
 

@@ -41,7 +41,7 @@ class ReplicatedSite(Site):
 
     @property
     def listings(self):
-        return self.replica.process.output.count('FROM "threads_cell"')
+        return self.replica.process.output.count('"threads_cell"."enclosures"')
 
     @contextmanager
     def trailing(self):
