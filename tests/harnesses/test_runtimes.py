@@ -130,6 +130,30 @@ def test_it_reports_text_reasoning_the_real_model_and_usage(run, provider):
     assert any(value.endswith(KEY) for value in request["headers"].values())
 
 
+@pytest.mark.parametrize("run", [RUNTIMES[-1]], indirect=True)
+def test_copilots_name_for_the_model_counts_though_it_comes_after_the_end(run, monkeypatch):
+    from copilot import CopilotClient, session_events
+
+    resume, held, ended = CopilotClient.resume_session, [], []
+
+    def resume_reordered(client, session_id, on_event, **options):
+        def reorder(event):
+            if isinstance(event.data, session_events.SessionIdleData):
+                ended.append(event)
+            is_raw = isinstance(event.data, session_events.RawSessionEventData)
+            (held.append if is_raw else on_event)(event)
+            while ended and held:
+                on_event(held.pop(0))
+
+        return resume(client, session_id, on_event=reorder, **options)
+
+    monkeypatch.setattr(CopilotClient, "resume_session", resume_reordered)
+
+    *_, named, end = (event for event in run("Hi") if isinstance(event, Usage | End))
+
+    assert (named.model, end) == ("scripted", End())
+
+
 def test_parallel_calls_get_their_own_results_whole(run, provider):
     calls = call('{"query": "a"}'), call('{"query": 5}', index=1, id="call_b")
     prompt = provider.script(stream(*calls, finish="tool_calls"), stream(*words("Done.")))

@@ -7,7 +7,7 @@ from typing import Any
 
 import copilot
 from copilot.rpc import HandlePendingToolCallRequest, SendMessagesRequest
-from copilot.session_events import ExternalToolRequestedData
+from copilot.session_events import ExternalToolRequestedData, SessionIdleData
 from django.conf import settings
 
 from harnesses.contract import Event, Step, Task, ToolResult
@@ -15,6 +15,8 @@ from harnesses.runtimes.base import LONGEST_RETRY_SECONDS
 from harnesses.runtimes.copilot import Copilot, history
 from harnesses.runtimes.copilot.stream import Reader
 from harnesses.runtimes.home import LAUNCHER, Home
+
+LATE_SECONDS = 0.5  # For the report that names the model, which the end can overtake.
 
 
 async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, None]:
@@ -44,6 +46,11 @@ async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, No
             if isinstance(report, ExternalToolRequestedData):
                 answer = _answer(report.request_id, results[report.tool_call_id])
                 await session.rpc.tools.handle_pending_tool_call(answer)
+            with suppress(TimeoutError):
+                while isinstance(report, SessionIdleData) and not reader.served:
+                    late = await asyncio.wait_for(reports.get(), LATE_SECONDS)
+                    for event in reader.take(late.data):
+                        yield event
             for event in reader.take(report):
                 yield event
                 if isinstance(event, Step):

@@ -16,7 +16,7 @@ from harnesses.runtimes.base import refused
 class Reader:
     def __init__(self) -> None:
         self.refusal: End | None = None  # The latest, while the runtime waits to try again.
-        self._served = ""
+        self.served = ""  # What the provider calls the model.
         self._begin()
 
     def take(self, report: object) -> Iterator[Event]:
@@ -37,7 +37,7 @@ class Reader:
                 yield from self._message(report)
             # The SDK leaves the provider's own name for the model out of its typed reports.
             case reports.RawSessionEventData(raw={"modelCall": {"response_model": str(served)}}):
-                self._served = served
+                self.served = served
                 yield Usage(served)
             case reports.ModelCallFailureData():
                 yield self._failure(report)
@@ -60,7 +60,7 @@ class Reader:
         self._finish = "stop"  # Unless the runtime reports another.
 
     def _usage(self, usage: reports.AssistantUsageData) -> Iterator[Event]:
-        model, self._finish = self._served or usage.model, usage.finish_reason or self._finish
+        model, self._finish = self.served or usage.model, usage.finish_reason or self._finish
         cached = usage.cache_read_tokens, usage.cache_write_tokens
         yield Usage(model, usage.input_tokens, usage.output_tokens, *cached)
         if usage.content_filter_triggered:
