@@ -105,7 +105,7 @@ async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     """SQLite's work is this process's own, so the loop stands still for it if it is brief.
 
     Running beside it, the loop would take and lose the interpreter at each of SQLite's steps, which
-    costs a fifth more. It waits no longer than a busy thread could hold it up anyway.
+    costs a fifth more. For one job, it waits no longer than a busy thread could hold it up anyway.
     """
     is_soon = _IS_SQLITE and len(_jobs) < SHORT_LINE and _turn.seconds() < TURN_SECONDS
     _jobs.add(job := threads.submit(reconnecting, work))

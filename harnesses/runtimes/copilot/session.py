@@ -16,7 +16,7 @@ from harnesses.runtimes.copilot import Copilot, history
 from harnesses.runtimes.copilot.stream import Reader
 from harnesses.runtimes.home import LAUNCHER, Home
 
-LATE_SECONDS = 0.5  # For the report that names the model, which the end can overtake.
+LATE_SECONDS = 0.5
 
 
 async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, None]:
@@ -46,11 +46,9 @@ async def converse(task: Task, key: str, home: Home) -> AsyncGenerator[Event, No
             if isinstance(report, ExternalToolRequestedData):
                 answer = _answer(report.request_id, results[report.tool_call_id])
                 await session.rpc.tools.handle_pending_tool_call(answer)
-            with suppress(TimeoutError):
-                while isinstance(report, SessionIdleData) and not reader.served:
-                    late = await asyncio.wait_for(reports.get(), LATE_SECONDS)
-                    for event in reader.take(late.data):
-                        yield event
+            if isinstance(report, SessionIdleData):
+                for event in await _overtaken(reports, reader):
+                    yield event
             for event in reader.take(report):
                 yield event
                 if isinstance(event, Step):
@@ -73,6 +71,15 @@ async def _next(
                 return (await reports.get()).data
         await client.ping()  # Raises if the runtime has died, which no report would tell.
     return None
+
+
+async def _overtaken(reports: asyncio.Queue[copilot.SessionEvent], reader: Reader) -> list[Event]:
+    """The end can come before the report that names the model."""
+    events: list[Event] = []
+    with suppress(TimeoutError):
+        while not reader.served:
+            events += reader.take((await asyncio.wait_for(reports.get(), LATE_SECONDS)).data)
+    return events
 
 
 def _options(task: Task, key: str) -> dict[str, Any]:
