@@ -171,7 +171,8 @@ def test_a_refused_setting_is_left_out_and_the_answer_says_so(openai, part, said
 
     [notice] = run.notices
     assert (run.end, setting in notice, statuses(openai)) == (End(), True, [400, 200])
-    assert "tools" in last_body(openai)
+    assert "Be brief." in json.dumps(last_body(openai))
+    assert len(last_body(openai)["tools"]) == 1
 
 
 def test_a_signature_that_no_longer_holds_is_left_out(anthropic):

@@ -93,23 +93,27 @@ def test_nothing_is_overwritten(mode, tmp_path):
 
 
 @pytest.mark.only("embedded")
-def test_a_backup_without_the_secret_needs_it_or_the_word_that_it_is_lost(tmp_path):
+def test_a_generated_secret_cannot_be_left_out_of_a_backup(site, tmp_path):
+    (file := tmp_path / "nightly").write_bytes(BACKUP.read_bytes())
+
+    [refusal] = refusals(site, ("backup", file, "--without-secret"))
+
+    assert "needs MESH_SECRET_KEY" in refusal
+    assert file.read_bytes() == BACKUP.read_bytes()
+
+
+def test_a_backup_without_the_secret_needs_it_or_the_word_that_it_is_lost(mode, tmp_path):
     (file := tmp_path / "nightly").write_bytes(BACKUP.read_bytes())
     key = {"MESH_SECRET_KEY": "what the service has " * 3}
-    with unstarted("embedded") as site:
-        site.manage("createtoken", "grace", "--create-user", env=key)
-        [keyless] = refusals(site, ("backup", file, "--without-secret"))
-        assert ("needs MESH_SECRET_KEY" in keyless, file.read_bytes()) == (
-            True,
-            BACKUP.read_bytes(),
-        )
+    with unstarted(mode, **key) as site:
+        site.manage("createtoken", "grace", "--create-user")
 
-        assert "KB)" in site.manage("backup", str(file), "--without-secret", env=key).stdout
+        assert "KB)" in site.manage("backup", str(file), "--without-secret").stdout
 
     with ZipFile(file) as archive:
         assert json.loads(archive.read(MANIFEST))["secret"] is None
     for env, options in [(key, []), ({}, ["--secret-is-lost"])]:
-        with unstarted("embedded", **env) as site:
+        with unstarted(mode, **env) as site:
             site.manage("restore", str(file), *options)
             assert run(site, USERS) == "grace"
 
